@@ -1,0 +1,1 @@
+"""The provably best subsets of predictors for a linear regression."""
