@@ -1,0 +1,1 @@
+"""The numerical core. It knows arrays only: no labels, formulas or frames."""

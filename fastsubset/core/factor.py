@@ -1,0 +1,115 @@
+"""The data reduced once to a small factor, after which no cost depends on the number of rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..kernels.memory import padded, zeros
+from ..kernels.reduce import ROUNDING, Reduction, Rows, reduce_rows
+
+_TIE = 100 * float(np.finfo(float).eps)
+_SAFE_MAGNITUDE = 1e130  # squares, and squares of their rounding errors, stay in range
+_BLOCK_NUMBERS = 3072  # a block of rows fits the first-level cache
+_WORK_A_CALL = 500_000_000  # multiplications; Ctrl-C is seen between calls
+_EQUAL_WEIGHTS = np.zeros(0)
+
+
+class MagnitudeError(InputError):
+    """A column is too large or too small to square. The response is column p."""
+
+    def __init__(self, column: int) -> None:
+        super().__init__(column)
+        self.column = column
+
+
+@dataclass(frozen=True, slots=True)
+class Factor:
+    """A matrix with the cross-products of [X y], centred (with an intercept), weighted and scaled.
+
+    Column p is the response. Every column has unit norm, or is zero if the data's is constant.
+    """
+
+    r: Floats  # triangular, unless n <= p + 1; rows are padded with zeros to whole vectors
+    mean: Floats  # weighted; zero without an intercept
+    scale: Floats  # what each column was divided by
+    noise: Floats  # the rounding in each column, in the units of r
+    n: int
+    p: int
+    weight: float  # the sum of the weights
+    intercept: bool
+
+    @property
+    def unit(self) -> float:
+        """Turns a sum of squares of r's response into one of the data's."""
+        return float(self.scale[self.p]) ** 2
+
+    @property
+    def tss(self) -> float:
+        """The RSS with no predictors."""
+        return self.unit if self.r[:, self.p].any() else 0.0
+
+    @property
+    def tolerance(self) -> float:
+        """Residual norms this close are tied, and one this small is a perfect fit. In the units of r."""
+        return float(self.noise[self.p]) * (_TIE / ROUNDING)
+
+
+def _frozen(array: Floats) -> Floats:
+    """Flat and read-only, so that one compiled kernel serves every input."""
+    flat = array.ravel("K")
+    flat.flags.writeable = False
+    return flat
+
+
+def workspace(n: int, p: int) -> Reduction:
+    """Zeroed arrays in which `reduce_rows` can reduce n rows of p predictors."""
+    width = padded(p + 2)
+    rows, block = (n, 0) if n <= p + 1 else (p + 1, min(n, max(48, _BLOCK_NUMBERS // width)))
+    mean, peak, scale, noise = np.zeros((4, width))
+    return Reduction(
+        zeros(rows + 1 + block, width), rows, mean, peak, scale, noise, np.empty(rows + 1 + block)
+    )
+
+
+def factorize(x: Floats, y: Floats, weights: Floats | None, intercept: bool) -> Factor:
+    """Reduce x (n, p) and y (n,), which are finite, in one pass and with no copy if x is contiguous."""
+    n, p = x.shape
+    if not x.flags.forc:
+        x = np.ascontiguousarray(x)
+    steps = (p, 1) if x.flags.c_contiguous else (1, n)
+    w = _EQUAL_WEIGHTS if weights is None else weights
+    data = Rows(_frozen(x), *steps, _frozen(y), _frozen(w), p, bool(intercept))
+    out = workspace(n, p)
+    step = n if out.rows == n else max(48, _WORK_A_CALL // (p + 8) ** 2)
+    for start in range(0, n, step):
+        reduce_rows(data, out, start, min(start + step, n))
+    for column, peak in enumerate(out.peak[: p + 1].tolist()):
+        if peak > _SAFE_MAGNITUDE or 0 < peak < 1 / _SAFE_MAGNITUDE:
+            raise MagnitudeError(column)
+    weight = float(n if weights is None else weights.sum())
+    return Factor(out.work[: out.rows], out.mean, out.scale, out.noise, n, p, weight, bool(intercept))
+
+
+def merge(parts: Sequence[Factor]) -> Factor:
+    """The factor of all the rows behind several factors of the same columns."""
+    p, weight = parts[0].p, sum(part.weight for part in parts)
+    shift = sum(part.weight / weight * (part.mean - parts[0].mean) for part in parts)
+    between = [math.sqrt(part.weight) * (part.mean - parts[0].mean - shift) for part in parts]
+    rows = np.vstack([*(part.r * part.scale for part in parts), *between])
+    whole = factorize(rows[:, :p], rows[:, p], None, intercept=False)
+    mean = parts[0].mean + shift
+    noise = ROUNDING * np.sqrt(1 + weight * (mean / whole.scale) ** 2)
+    varies = (noise < 1) & whole.r.any(axis=0)
+    return replace(
+        whole,
+        r=whole.r * varies,
+        mean=mean,
+        noise=np.where(varies, noise, ROUNDING),
+        n=sum(part.n for part in parts),
+        weight=weight,
+        intercept=parts[0].intercept,
+    )

@@ -1,0 +1,102 @@
+"""A least-squares fit on a factor, which columns enter and leave at a cost free of the number of rows."""
+
+import copy
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..kernels.memory import padded, zeros
+from ..kernels.moves import change_columns, fit_response, score_columns
+from ..kernels.tableau import Tableau
+from .factor import Factor
+
+_NO_INVERSE = np.zeros((0, 0))
+
+
+def tableau(rows: int, noise: Floats) -> Tableau:
+    """A tableau of zeros, with one column for each entry of `noise`."""
+    doubt, coef, scratch = np.zeros((3, rows + 1))
+    return Tableau(zeros(rows, len(noise)), noise, np.zeros(rows + 1, np.int64), doubt, coef, scratch)
+
+
+class Fit:
+    """The response regressed on the columns that are `held`. Results are in the data's units.
+
+    A held column that depends on those held before it is aliased: it adds no rank, and takes over
+    if one of the columns that it depends on leaves.
+    """
+
+    def __init__(self, factor: Factor, columns: Iterable[int] = ()) -> None:
+        self.factor = factor
+        self.held = np.zeros(factor.p, np.bool_)
+        self.aliased: list[int] = []
+        self.rank = 0  # without the intercept
+        self.rss = 0.0
+        self._tableau = tableau(len(factor.r), factor.noise)
+        self._tableau.a[:] = factor.r
+        self.change(add=columns)
+
+    def copy(self) -> "Fit":
+        twin = copy.copy(self)
+        t = self._tableau
+        twin.held = self.held.copy()
+        twin._tableau = t._replace(a=t.a.copy(), pivots=t.pivots.copy(), doubt=t.doubt.copy())
+        return twin
+
+    def change(self, add: Iterable[int] = (), drop: Iterable[int] = ()) -> "Fit":
+        """Drop some columns, then add others in order. Returns this fit."""
+        dropped = list(drop)
+        self.held[dropped] = False
+        waiting = [column for column in self.aliased if self.held[column]]
+        new = [column for column in add if not self.held[column]]
+        self.held[new] = True
+        tried = np.array(waiting + new if dropped else new, np.int64)
+        self.rank, rss = change_columns(self._tableau, self.rank, self.factor.p, self.held, tried)
+        self.rss = rss * self.factor.unit
+        pivots = set(self.pivots.tolist())
+        self.aliased = [column for column in waiting + new if column not in pivots]
+        return self
+
+    @property
+    def pivots(self) -> Ints:
+        """The held columns that are not aliased, in the order in which they entered."""
+        return self._tableau.pivots[: self.rank]
+
+    @property
+    def tolerance(self) -> float:
+        """Residual norms this close are tied."""
+        return self.factor.tolerance * math.sqrt(self.factor.unit)
+
+    @property
+    def perfect(self) -> bool:
+        return math.sqrt(self.rss) <= self.tolerance
+
+    def trials(self, columns: Ints, drops: bool) -> tuple[Floats, Ints]:
+        """The RSS and rank after each of these columns alone enters or, if it is held, leaves.
+
+        The answers for held columns need `drops`, and a fit with no aliased column.
+        """
+        work = np.zeros((3, len(self.factor.noise)))
+        inverse = zeros(self.rank, padded(self.rank)) if drops else _NO_INVERSE
+        score_columns(self._tableau, self.rank, self.factor.p, inverse, work)
+        rss = work[0, columns] * self.factor.unit
+        moves = np.isfinite(rss)
+        return np.where(moves, rss, self.rss), self.rank + moves * np.where(self.held[columns], -1, 1)
+
+    def coefficients(self) -> Floats:
+        """One for each of `pivots`."""
+        fit_response(self._tableau, self.rank, self.factor.p, _NO_INVERSE)
+        scale = self.factor.scale
+        return self._tableau.coef[: self.rank] * scale[self.factor.p] / scale[self.pivots]
+
+    def effects(self) -> Floats:
+        """Q'y: the square of each is the sum of squares that its pivot adds to those before it."""
+        return self._tableau.a[: self.rank, self.factor.p] * math.sqrt(self.factor.unit)
+
+    def inverse_triangle(self) -> Floats:
+        """R⁻¹ of the centred, weighted pivot columns, so that (X'WX)⁻¹ is R⁻¹R⁻ᵀ."""
+        inverse = zeros(self.rank, padded(self.rank))
+        fit_response(self._tableau, self.rank, self.factor.p, inverse)
+        return inverse[:, : self.rank] / self.factor.scale[self.pivots, None]

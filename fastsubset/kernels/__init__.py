@@ -1,0 +1,1 @@
+"""Compiled kernels: the only code that imports Numba."""

@@ -1,0 +1,25 @@
+"""Workspaces for the kernels, which allocate nothing themselves."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats
+from .simd import LANES
+
+_ALIGNMENT_PAYS = 2048  # numbers; finding an array's address takes longer than a small job saves
+
+
+def padded(count: int) -> int:
+    """A row length for `count` numbers: whole vectors, and an odd number of them to spread cache sets."""
+    return ((count + LANES - 1) // LANES | 1) * LANES
+
+
+def zeros(*shape: int) -> Floats:
+    """Zeros that begin on a cache line. The system supplies a page only when it is first used."""
+    size = math.prod(shape)
+    if size < _ALIGNMENT_PAYS:
+        return np.zeros(shape)
+    raw = np.zeros(size + LANES)
+    start = -raw.ctypes.data % (8 * LANES) // 8
+    return raw[start : start + size].reshape(shape)

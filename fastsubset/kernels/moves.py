@@ -1,0 +1,86 @@
+"""What adding or dropping one column of a tableau would do to the fit of its response."""
+
+import math
+
+from ..arrays import Bools, Floats, Ints
+from .jit import entry, kernel
+from .simd import LANES, load, splat, store, total
+from .tableau import Tableau, enter, invert, leave, regress, rounding, unexplained
+from .views import views
+
+_CANCELLATION = 0.05  # a move that leaves less than this share of the RSS is measured, not subtracted
+
+
+@kernel
+def score_adds(t: Tableau, rank: int, response: int, squares: Floats, cross: Floats, rss: Floats) -> None:
+    """The RSS after adding each column; infinite for one that would add no rank.
+
+    `squares` and `cross` receive each column's residual products with itself and with the response.
+    """
+    for c in range(0, len(t.a[0]), LANES):
+        store(squares, c, 0.0)
+        store(cross, c, 0.0)
+    for i in range(rank, len(t.a)):
+        row = t.a[i]
+        y = row[response]
+        for c in range(0, len(row), LANES):
+            x = load(row, c)
+            store(squares, c, load(squares, c) + x * x)
+            store(cross, c, load(cross, c) + x * y)
+    for j in range(response):
+        residual = math.sqrt(squares[j])
+        if residual == 0 or residual <= rounding(t, rank, j, residual):
+            rss[j] = math.inf
+            continue
+        slope = cross[j] / squares[j]
+        rss[j] = squares[response] - slope * cross[j]
+        if rss[j] < _CANCELLATION * squares[response]:
+            rss[j] = 0.0
+            for i in range(rank, len(t.a)):
+                left = t.a[i, response] - slope * t.a[i, j]
+                rss[j] += left * left
+
+
+@kernel
+def score_drops(t: Tableau, rank: int, response: int, inverse: Floats, variance: Floats, rss: Floats) -> None:
+    """The RSS after dropping each pivot column. `variance` receives, by row, the diagonal of (R'R)⁻¹."""
+    invert(t, 0, rank, inverse)
+    regress(t, rank, response)
+    now = unexplained(t, rank, response)
+    for i in range(rank):
+        squares = splat(0.0)
+        for c in range(i & -LANES, rank, LANES):
+            squares += load(inverse[i], c) * load(inverse[i], c)
+        variance[i] = total(squares)
+        rss[t.pivots[i]] = now + t.coef[i] * t.coef[i] / variance[i]
+
+
+@entry
+def score_columns(tableau: Tableau, rank: int, response: int, inverse: Floats, work: Floats) -> None:
+    """Leave in work[0] the RSS after each column enters and, if `inverse` has rows, after each leaves."""
+    t, rows = views(tableau), views(work)
+    score_adds(t, rank, response, rows[1], rows[2], rows[0])
+    if len(inverse):
+        score_drops(t, rank, response, views(inverse), rows[1], rows[0])
+
+
+@entry
+def change_columns(tableau: Tableau, rank: int, response: int, held: Bools, adds: Ints) -> tuple[int, float]:
+    """Drop the pivots that are not `held`, then try `adds` in order. Returns the rank and the RSS."""
+    t, keep, new = views(tableau), views(held), views(adds)
+    for row in range(rank - 1, -1, -1):
+        if not keep[t.pivots[row]]:
+            leave(t, rank, row)
+            rank -= 1
+    for i in range(len(new)):
+        rank += enter(t, rank, new[i], 0)
+    return rank, unexplained(t, rank, response)
+
+
+@entry
+def fit_response(tableau: Tableau, rank: int, response: int, inverse: Floats) -> None:
+    """Leave the response's coefficients in tableau.coef and, if `inverse` has rows, R⁻¹ in it."""
+    t = views(tableau)
+    regress(t, rank, response)
+    if len(inverse):
+        invert(t, 0, rank, views(inverse))

@@ -1,0 +1,113 @@
+"""One pass over the rows of [X y], which leaves a small matrix with the same cross-products.
+
+The work matrix has p + 2 columns: the predictors, the response, and the intercept's ones. Its first
+`rows` rows become the factor, the next one belongs to the intercept, and the rest hold a block of data.
+With no more rows than columns there is nothing to gain, so the data is only centred, in the first rows.
+"""
+
+import math
+from typing import NamedTuple
+
+from ..arrays import Floats
+from .jit import entry, kernel
+from .rotations import reflect
+from .simd import LANES, larger, load, magnitude, root, splat, store, where
+from .views import views
+
+ROUNDING = 1e-13  # a column is uncertain by this share of its uncentred norm
+_SAMPLE = 32
+_GOLDEN = 0.6180339887498949
+
+
+class Rows(NamedTuple):
+    x: Floats  # flat: row i, column j is at i * row_step + j * column_step
+    row_step: int
+    column_step: int
+    y: Floats
+    weights: Floats  # empty for equal weights
+    p: int
+    intercept: bool
+
+
+class Reduction(NamedTuple):
+    work: Floats
+    rows: int
+    mean: Floats  # until `finish`, the shift
+    peak: Floats  # the largest weighted, shifted magnitude in each column
+    scale: Floats
+    noise: Floats
+    scratch: Floats
+
+
+@kernel
+def _read(data: Rows, i: int, row: Floats) -> None:
+    for j in range(data.p):
+        row[j] = data.x[i * data.row_step + j * data.column_step]
+    row[data.p] = data.y[i]
+
+
+@kernel
+def _choose_shift(data: Rows, out: Reduction) -> None:
+    """The value nearest zero in a sample of rows. Subtracting it removes a large offset exactly."""
+    row = out.work[out.rows]
+    for draw in range(_SAMPLE):
+        place = draw * _GOLDEN
+        _read(data, int((place - int(place)) * len(data.y)), row)
+        for c in range(0, len(row), LANES):
+            new, old = load(row, c), load(out.mean, c)
+            store(out.mean, c, where(magnitude(new) < magnitude(old) if draw else -1, new, old))
+    for c in range(0, len(row), LANES):
+        store(row, c, 0.0)
+
+
+@kernel
+def _absorb(data: Rows, out: Reduction, start: int, count: int, top: int) -> None:
+    """Put `count` rows of data at work[top], and fold them into the rows above."""
+    for i in range(count):
+        _read(data, start + i, out.work[top + i])
+        out.work[top + i, data.p + 1] = data.intercept
+    for i in range(count):
+        row = out.work[top + i]
+        weight = math.sqrt(data.weights[start + i]) if len(data.weights) else 1.0
+        for c in range(0, len(row), LANES):
+            value = (load(row, c) - load(out.mean, c)) * weight
+            store(row, c, value)
+            store(out.peak, c, larger(magnitude(value), load(out.peak, c)))
+    for j in range(-1, data.p + 1 if top else 0):
+        pivot, column, left = (out.rows, data.p + 1, 0) if j < 0 else (j, j, j)
+        reflect(out.work, pivot, top, top + count, column, left, out.scratch)
+
+
+@kernel
+def _finish(data: Rows, out: Reduction) -> None:
+    """Scale each column to unit norm, or to zeros if it is constant."""
+    ones = out.work[out.rows, data.p + 1] if data.intercept else 1.0
+    for c in range(0, len(out.mean), LANES):
+        squares = splat(0.0)
+        for i in range(out.rows):
+            squares += load(out.work[i], c) * load(out.work[i], c)
+        mean = load(out.mean, c) + load(out.work[out.rows], c) / ones
+        noise = root(squares + (mean * ones) * (mean * ones)) * ROUNDING
+        varies = root(squares) > noise
+        scale = where(varies, root(squares), 1.0)
+        inverse = where(varies, 1.0 / scale, 0.0)
+        for i in range(out.rows):
+            store(out.work[i], c, load(out.work[i], c) * inverse)
+        store(out.mean, c, mean)
+        store(out.scale, c, scale)
+        store(out.noise, c, where(varies, noise * inverse, ROUNDING))
+
+
+@entry
+def reduce_rows(source: Rows, target: Reduction, start: int, stop: int) -> None:
+    """Fold in rows start to stop. Call it on consecutive ranges, from zeroed arrays, to the last row."""
+    data, out = views(source), views(target)
+    if start == 0 and data.intercept:
+        _choose_shift(data, out)
+    top = 0 if len(out.work) == out.rows + 1 else out.rows + 1
+    block = len(out.work) - top
+    while start < stop:
+        _absorb(data, out, start, block if start + block < stop else stop - start, top)
+        start += block
+    if stop == len(data.y):
+        _finish(data, out)

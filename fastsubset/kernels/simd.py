@@ -1,0 +1,180 @@
+"""Eight float64 lanes as one value. LLVM lowers them to whatever the processor has.
+
+Lanes add, subtract, multiply and divide with each other and with numbers. A comparison gives a whole
+number with one bit a lane, and is false in a lane that holds NaN. Each function below is documented
+with the arguments that a kernel passes.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from .views import address, primitive
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_ARITHMETIC = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
+_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">=", operator.eq: "=="}
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    pass
+
+
+lanes = _Lanes("Lanes")
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, LANES), order))
+
+
+def _broadcast(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if kind == lanes:
+        return value
+    number = context.cast(builder, value, kind, types.float64)
+    return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), number, _INT32(0)), [0] * LANES)
+
+
+def _lanewise(result: Any, kinds: tuple[Any, ...], operation: Any) -> Any:
+    """The signature and code of an operation on lanes, any of which may be given as a number."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(signature.args, args, strict=True)
+        return operation(builder, *(_broadcast(context, builder, *pair) for pair in pairs))
+
+    return result(*kinds), emit
+
+
+def _define(symbol: Any, result: Any, operation: Any) -> None:
+    type_callable(symbol)(lambda _: lambda left, right: result if lanes in (left, right) else None)
+    for kinds in ((lanes, lanes), (lanes, types.Number), (types.Number, lanes)):
+        lower_builtin(symbol, *kinds)(_lanewise(result, (), operation)[1])
+
+
+def _arithmetic(name: str) -> Any:
+    return lambda builder, x, y: getattr(builder, name)(x, y, flags=("contract",))
+
+
+def _comparison(sign: str) -> Any:
+    return lambda b, x, y: b.zext(b.bitcast(b.fcmp_ordered(sign, x, y), ir.IntType(LANES)), _INT64)
+
+
+for _symbol, _name in _ARITHMETIC.items():
+    _define(_symbol, lanes, _arithmetic(_name))
+    _define(getattr(operator, f"i{_symbol.__name__}"), lanes, _arithmetic(_name))
+for _symbol, _name in _COMPARISONS.items():
+    _define(_symbol, types.int64, _comparison(_name))
+
+
+def _pointer(context: Any, builder: Any, vector: Any, start: Any) -> Any:
+    address(context, builder, vector, [builder.add(start, _INT64(LANES - 1))])  # for the bounds check
+    return builder.bitcast(address(context, builder, vector, [start])[0], _VECTOR.as_pointer())
+
+
+@primitive
+def load(_: Any, vector: Any, start: Any) -> Any:
+    """load(vector, start): the eight numbers from vector[start] on."""
+    return lanes(vector, types.intp), lambda c, b, _, args: b.load(_pointer(c, b, *args), align=8)
+
+
+@primitive
+def store(_: Any, vector: Any, start: Any, x: Any) -> Any:
+    """store(vector, start, x): overwrite the eight numbers from vector[start] on."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        builder.store(
+            _broadcast(context, builder, x, args[2]), _pointer(context, builder, *args[:2]), align=8
+        )
+
+    return types.none(vector, types.intp, x), emit
+
+
+@primitive
+def splat(_: Any, number: Any) -> Any:
+    """splat(number): the number in every lane."""
+    return _lanewise(lanes, (number,), lambda _, x: x)
+
+
+@primitive
+def larger(_: Any, x: Any, y: Any) -> Any:
+    """larger(x, y): the larger in each lane; y where either is NaN."""
+    return _lanewise(lanes, (x, y), lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+
+
+@primitive
+def smaller(_: Any, x: Any, y: Any) -> Any:
+    """smaller(x, y): the smaller in each lane; y where either is NaN."""
+    return _lanewise(lanes, (x, y), lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+
+
+def _call(builder: Any, name: str, x: Any) -> Any:
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), name)
+    return builder.call(function, [x])
+
+
+@primitive
+def magnitude(_: Any, x: Any) -> Any:
+    """magnitude(x): the absolute value of each lane."""
+    return _lanewise(lanes, (x,), lambda builder, x: _call(builder, "llvm.fabs.v8f64", x))
+
+
+@primitive
+def root(_: Any, x: Any) -> Any:
+    """root(x): the square root of each lane."""
+    return _lanewise(lanes, (x,), lambda builder, x: _call(builder, "llvm.sqrt.v8f64", x))
+
+
+@primitive
+def where(_: Any, bits: Any, x: Any, y: Any) -> Any:
+    """where(bits, x, y): x in the lanes whose bit is set, and y in the others."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        mask = builder.bitcast(builder.trunc(args[0], ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
+        choices = _broadcast(context, builder, x, args[1]), _broadcast(context, builder, y, args[2])
+        return builder.select(mask, *choices)
+
+    return lanes(types.int64, x, y), emit
+
+
+@primitive
+def lane_numbers(_: Any) -> Any:
+    """lane_numbers(): 0, 1, ..., 7."""
+    return _lanewise(lanes, (), lambda _: _VECTOR([float(lane) for lane in range(LANES)]))
+
+
+def _fold(builder: Any, x: Any, combine: Any) -> Any:
+    for step in (4, 2, 1):
+        x = combine(x, _shuffle(builder, x, [lane ^ step for lane in range(LANES)]))
+    return builder.extract_element(x, _INT32(0))
+
+
+@primitive
+def total(_: Any, x: Any) -> Any:
+    """total(x): the sum of the lanes."""
+    return _lanewise(types.float64, (x,), lambda builder, x: _fold(builder, x, builder.fadd))
+
+
+@primitive
+def largest(_: Any, x: Any) -> Any:
+    """largest(x): the largest lane. None may be NaN."""
+    return _lanewise(
+        types.float64, (x,), lambda b, x: _fold(b, x, lambda u, v: b.select(b.fcmp_ordered(">", u, v), u, v))
+    )
+
+
+@primitive
+def count_bits(_: Any, bits: Any) -> Any:
+    """count_bits(bits): how many are set."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@primitive
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """lowest_bit(bits): the position of the lowest one that is set."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.false_bit)

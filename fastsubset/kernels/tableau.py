@@ -1,0 +1,118 @@
+"""A QR factorisation that columns enter and leave.
+
+The first `rank` rows are triangular in the columns `pivots[:rank]`. The rows below them hold what those
+columns leave unexplained of every other column. Columns never move; only rows are transformed.
+"""
+
+import math
+from typing import NamedTuple
+
+from ..arrays import Floats, Ints
+from .jit import kernel
+from .rotations import reflect, rotate
+from .simd import LANES, load, store
+
+_SAFELY_INDEPENDENT = 1e-6
+
+
+class Tableau(NamedTuple):
+    a: Floats
+    noise: Floats  # by column: the rounding in the data
+    pivots: Ints  # by row
+    doubt: Floats  # by row: at least its pivot's rounding, as a share of the pivot
+    coef: Floats  # by row: the result of `regress`
+    scratch: Floats  # by row
+
+
+@kernel
+def regress(t: Tableau, rank: int, column: int) -> None:
+    """Leave in t.coef the coefficients of a column on the pivot columns."""
+    for i in range(rank - 1, -1, -1):
+        row = t.a[i]
+        rest = row[column]
+        for k in range(rank - 1, i, -1):
+            rest -= row[t.pivots[k]] * t.coef[k]
+        t.coef[i] = rest / row[t.pivots[i]]
+
+
+@kernel
+def unexplained(t: Tableau, rank: int, column: int) -> float:
+    """A column's residual sum of squares on the pivot columns."""
+    squares = 0.0
+    for i in range(rank, len(t.a)):
+        squares += t.a[i, column] * t.a[i, column]
+    return squares
+
+
+@kernel
+def rounding(t: Tableau, rank: int, column: int, residual: float) -> float:
+    """How much of a column's residual norm may be rounding. If all of it, the column is dependent.
+
+    That is the column's own noise plus each pivot column's noise times its coefficient. A cheap upper
+    bound serves wherever it is far below the residual.
+    """
+    bound = t.noise[column]
+    for i in range(rank):
+        bound += abs(t.a[i, column]) * t.doubt[i]
+    if bound < _SAFELY_INDEPENDENT * residual:
+        return float(bound)
+    regress(t, rank, column)
+    exact = t.noise[column]
+    for i in range(rank):
+        exact += abs(t.coef[i]) * t.noise[t.pivots[i]]
+    return float(exact)
+
+
+@kernel
+def make_pivot(t: Tableau, rank: int, column: int, left: int) -> None:
+    """Zero a column below row `rank`. Columns before `left` are skipped, so are zero there or spoilt."""
+    end = len(t.a)
+    while end > rank + 1 and t.a[end - 1, column] == 0:
+        end -= 1
+    reflect(t.a, rank, rank + 1, end, column, left, t.scratch)
+    t.pivots[rank] = column
+
+
+@kernel
+def enter(t: Tableau, rank: int, column: int, left: int) -> bool:
+    """Make a column the next pivot, unless it depends on the pivots so far."""
+    residual = math.sqrt(unexplained(t, rank, column))
+    uncertain = rounding(t, rank, column, residual)
+    if residual <= uncertain:
+        return False
+    make_pivot(t, rank, column, left)
+    t.doubt[rank] = uncertain / residual
+    return True
+
+
+@kernel
+def leave(t: Tableau, rank: int, row: int) -> None:
+    """Remove the pivot of one row; Givens rotations swap it past each later pivot."""
+    for i in range(row, rank - 1):
+        column = t.pivots[i] = t.pivots[i + 1]
+        rotate(t.a[i], t.a[i + 1], column)
+        pivot = abs(t.a[i, column])
+        t.doubt[i] = rounding(t, i, column, pivot) / pivot
+
+
+@kernel
+def back_substitute(t: Tableau, first: int, rank: int, b: Floats) -> None:
+    """Overwrite b with R⁻¹b, where R is the triangle of pivots `first` to `rank`."""
+    for i in range(rank - 1, first - 1, -1):
+        row = t.a[i]
+        inverse = 1.0 / row[t.pivots[i]]
+        for c in range(0, len(b[0]), LANES):
+            rest = load(b[i - first], c)
+            for k in range(rank - 1, i, -1):
+                rest -= load(b[k - first], c) * row[t.pivots[k]]
+            store(b[i - first], c, rest * inverse)
+
+
+@kernel
+def invert(t: Tableau, first: int, rank: int, out: Floats) -> None:
+    """Write to `out` the inverse of the triangle of pivots `first` to `rank`."""
+    for i in range(rank - first):
+        for c in range(0, len(out[0]), LANES):
+            store(out[i], c, 0.0)
+        out[i, i] = 1.0
+    back_substitute(t, first, rank, out)
