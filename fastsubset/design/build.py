@@ -1,0 +1,110 @@
+"""The one way in for data: `(formula, data)` or `(X, y)`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastsubset.design.assemble import Source, assemble, columns_for_dot, warn_row_names
+from fastsubset.design.coding import make_unique
+from fastsubset.design.design import Design, array_names
+from fastsubset.design.formula import Formula, read_formula
+from fastsubset.design.parser import parse
+from fastsubset.design.rows import as_array, read_numbers, read_subset, read_weights
+from fastsubset.design.syntax import DOT, names_in, replace_dot
+from fastsubset.design.table import Snapshot, Table, as_frame, surely_finite
+from fastsubset.errors import InputError, warn
+
+
+def build_design(
+    first: Any, second: Any, *, weights: Any = None, subset: Any = None, intercept: bool = True
+) -> Design:
+    """Check and copy the data, given as `(formula, data)` or as `(X, y)`.
+
+    `weights` is a column's name or one value a row; `subset` is a mask or row positions.
+    `intercept=False` removes the intercept, from a formula too.
+    """
+    if not isinstance(intercept, bool | np.bool_):
+        raise InputError(f"intercept must be True or False, not {intercept!r}.")
+    if weights is None and subset is None and _are_number_arrays(first, second):
+        x, y = first.astype(np.float64), second.astype(np.float64)
+        if surely_finite(x) and surely_finite(y):
+            return Design(x, y, None, None, bool(intercept), None)
+        del x
+    if second is None or isinstance(second, str):
+        raise InputError("Give a formula and then its data, or X and then the values of y.")
+    source, formula = _read_formula(first, second) if isinstance(first, str) else _read_xy(first, second)
+    text = first.strip() if isinstance(first, str) and intercept else None
+    if weights is not None or subset is not None:
+        source = source._replace(
+            weights=read_weights(weights, source.table),
+            subset=read_subset(subset, source.table),
+            weights_column=weights if isinstance(weights, str) else None,
+        )
+    return Design.of(*assemble(source, formula if intercept else replace(formula, intercept=False), text))
+
+
+def _are_number_arrays(x: Any, y: Any) -> bool:
+    return (
+        type(x) is type(y) is np.ndarray
+        and x.ndim == 2
+        and y.shape == x.shape[:1] != (0,)
+        and x.dtype.kind in "biuf"
+        and y.dtype.kind in "biuf"
+    )
+
+
+def _read_formula(text: str, data: Any) -> tuple[Source, Formula]:
+    response, right = parse(text)
+    frame = as_frame(data, "The data")
+    table = Snapshot(frame)
+    has_dot = table.others and replace_dot(right, "") != right
+    columns, left_out = columns_for_dot(table) if has_dot else (table.names, [])
+    formula = read_formula(text, columns)
+    if left_out:
+        typed = {*names_in(response or DOT), *names_in(right)}
+        warn_row_names([name for name in left_out if name not in typed])
+    return Source(table.copy_numbers(frame, formula.names)), formula
+
+
+def _read_xy(x: Any, y: Any) -> tuple[Source, Formula]:
+    table, named = read_x(x, y.index.copy() if hasattr(y, "iloc") else None)
+    inputs = table.names
+    columns, left_out = columns_for_dot(table)
+    warn_row_names(left_out)
+    values = read_numbers(y, table, "y")
+    label = getattr(y, "name", None)
+    response = label if isinstance(label, str) and label else "y"
+    column = table.numbers[:, table.positions[label]] if label in table.numeric else None
+    if column is not None and np.array_equal(column, values, equal_nan=True):
+        warn(f"Left out the response {label!r} from the predictors.")
+        columns = tuple(name for name in columns if name != label)
+    else:
+        (response,) = make_unique([response], inputs)
+        table.others[response] = values
+    return Source(table, inputs=inputs, named=named), Formula(response, tuple(zip(columns)), True)
+
+
+def read_x(x: Any, index: Any) -> tuple[Table, bool]:
+    """A copy of X, and whether it came with names. Booleans are 0 and 1 here, as dummies are meant."""
+    named = isinstance(x, dict) or hasattr(x, "iloc") or hasattr(x, "to_pandas")
+    if not named:
+        array = as_array(x, "X")
+        if array.ndim not in (1, 2):
+            raise InputError(f"X must be a frame or a dense 2-D array, not {type(x).__name__} {array.shape}.")
+        x = array[:, None] if array.ndim == 1 else array
+        if x.dtype.kind in "biuf":
+            return Table(
+                array_names(x.shape[1]), x.astype(np.float64), index if _fits(index, x) else None
+            ), False
+    frame = as_frame(x, "X")
+    if not named:
+        frame = frame.set_axis(array_names(frame.shape[1]), axis=1)
+        frame = frame.set_axis(index) if _fits(index, frame) else frame
+    return Snapshot(frame, "biuf").copy_numbers(frame), named
+
+
+def _fits(index: Any, x: Any) -> bool:
+    return index is not None and len(index) == len(x)

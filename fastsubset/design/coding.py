@@ -1,0 +1,161 @@
+"""How R codes terms as columns: which levels a factor keeps, the columns' names and their values."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastsubset.arrays import Floats
+from fastsubset.design import limits
+from fastsubset.design.formula import Formula, Variables
+from fastsubset.design.syntax import Expr, Part, spell
+from fastsubset.design.values import Factor, Value, as_factor, as_numbers
+from fastsubset.errors import InputError
+
+Coding = tuple[tuple[Part, ...], ...]  # for each term, a part for each of its variables
+
+
+def code_terms(formula: Formula, values: Mapping[Expr, Value]) -> Coding:
+    """The coding of a formula whose variables have these values in the rows that are used."""
+    reduced = {variable: _reduced_part(variable, values[variable]) for variable in formula.variables}
+    factors = {variable for variable, part in reduced.items() if part.levels is not None}
+    full = {variable: _full_part(reduced[variable]) for variable in factors}
+    return tuple(
+        tuple(full[variable] if variable in keeps else reduced[variable] for variable in term)
+        for term, keeps in zip(formula.terms, keep_every_level(formula, factors), strict=True)
+    )
+
+
+def keep_every_level(formula: Formula, factors: set[Expr]) -> Iterator[set[Expr]]:
+    """For each term, its factors that are coded by all their levels and not by contrasts.
+
+    A factor has contrasts when the rest of its term is empty or lies inside an earlier term.
+    Without an intercept, the first factor keeps every level.
+    """
+    earlier: defaultdict[Expr, set[int]] = defaultdict(set)  # the terms so far that hold each variable
+    spans_constant = formula.intercept
+
+    def seen(rest: Variables) -> bool:
+        return not rest or bool(set.intersection(*(earlier[variable] for variable in rest)))
+
+    for position, term in enumerate(formula.terms):
+        own = [variable for variable in term if variable in factors]
+        keeps = {factor for factor in own if not seen(tuple(v for v in term if v != factor))}
+        if own and not spans_constant:
+            keeps.add(own[0])
+            spans_constant = True
+        for variable in term:
+            earlier[variable].add(position)
+        yield keeps
+
+
+def _reduced_part(variable: Expr, value: Value) -> Part:
+    if not isinstance(value, Factor):
+        count = 1 if value.ndim == 1 else value.shape[1]
+        return Part(variable, tuple(range(count)), tuple(str(k + 1) * (count > 1) for k in range(count)))
+    levels = value.levels if value.logical else value.used_levels()
+    if len(levels) < 2:
+        raise InputError(f"The factor {spell(variable)!r} has only the level {levels[0]!r} in the rows used.")
+    columns = tuple(range(1, len(levels)))
+    if not value.ordered:
+        return Part(variable, columns, levels[1:], levels)
+    limits.check(len(levels), limits.DEGREE, f"levels in the ordered factor {spell(variable)!r}")
+    return Part(
+        variable, columns, tuple(f".{'LQC'[k - 1]}" if k < 4 else f"^{k}" for k in columns), levels, True
+    )
+
+
+def _full_part(reduced: Part) -> Part:
+    levels = reduced.levels or ()
+    return Part(reduced.variable, tuple(range(len(levels))), levels, levels)
+
+
+def width(parts: Sequence[Part]) -> int:
+    """The number of columns of a term."""
+    return math.prod(len(part.columns) for part in parts)
+
+
+def column_names(parts: Sequence[Part]) -> list[str]:
+    """R's names for a term's columns, in which the first variable varies fastest."""
+    names = [[spell(part.variable) + suffix for suffix in part.suffixes] for part in reversed(parts)]
+    return [":".join(reversed(combination)) for combination in product(*names)]
+
+
+def single_column(parts: Sequence[Part], position: int) -> tuple[Part, ...]:
+    """The parts that give just one of a term's columns."""
+    single = []
+    for part in parts:
+        position, k = divmod(position, len(part.columns))
+        single.append(
+            Part(part.variable, (part.columns[k],), (part.suffixes[k],), part.levels, part.polynomial)
+        )
+    return tuple(single)
+
+
+def make_unique(names: Iterable[str], taken: Iterable[str] = ()) -> tuple[str, ...]:
+    """The names, with .1, .2 and so on after those that repeat."""
+    given, used = list(names), set(taken)
+    reserved = used.union(given)
+    for position, name in enumerate(given):
+        if name in used:
+            candidates = (f"{name}.{k}" for k in range(1, len(reserved) + 1))
+            given[position] = next(candidate for candidate in candidates if candidate not in reserved)
+            reserved.add(given[position])
+        used.add(name)
+    return tuple(given)
+
+
+def model_matrix(coding: Coding, values: Mapping[Expr, Value], n: int) -> Floats:
+    """All the terms' columns, (n, p) in column order."""
+    widths = [width(parts) for parts in coding]
+    limits.check(sum(widths), limits.COLUMNS, f"columns in the model matrix ({sum(widths):,})")
+    limits.check(n * sum(widths), limits.CELLS, f"cells in the model matrix ({n:,} × {sum(widths):,})")
+    matrix = np.empty((n, sum(widths)), order="F")
+    start = 0
+    with np.errstate(all="ignore"):
+        for parts, count in zip(coding, widths, strict=True):
+            matrix[:, start : start + count] = term_matrix(parts, values)
+            start += count
+    return matrix
+
+
+def term_matrix(
+    parts: Sequence[Part], values: Mapping[Expr, Value], refuse_unseen: bool = True
+) -> NDArray[np.float64 | np.bool_]:
+    """The products of the parts' columns, (n, width), with NaN where a value is missing."""
+    first, *others = (_part_rows(part, values[part.variable], refuse_unseen) for part in parts)
+    for other in others:
+        first = np.asarray(other[:, None] * first).reshape(len(other) * len(first), first.shape[1])
+    return first.T
+
+
+def _part_rows(part: Part, value: Value, refuse_unseen: bool) -> NDArray[np.float64 | np.bool_]:
+    """A part's columns, as the rows of an array."""
+    if part.levels is None:
+        numbers = as_numbers(value, repr(spell(part.variable)))
+        return numbers[None] if numbers.ndim == 1 else numbers.T[list(part.columns)]
+    factor = as_factor(value)
+    codes = factor.with_levels(part.levels).codes
+    if refuse_unseen and len(unseen := factor.codes[(codes < 0) & (factor.codes >= 0)]):
+        level = factor.levels[unseen[0]]
+        raise InputError(
+            f"The factor {spell(part.variable)!r} had no level {level!r} when the model was fitted."
+        )
+    rows = contrast_matrix(part).T[:, codes] if part.polynomial else np.equal.outer(part.columns, codes)
+    return np.where(codes < 0, np.nan, rows) if (codes < 0).any() else rows
+
+
+def contrast_matrix(part: Part) -> Floats:
+    """The values that a factor's columns take at each of its levels."""
+    count = len(part.levels or ())
+    if not part.polynomial:
+        indicators: Floats = np.equal.outer(np.arange(count), part.columns).astype(np.float64)
+        return indicators
+    q, r = np.linalg.qr(np.polynomial.legendre.legvander(np.linspace(-1, 1, count), count - 1))
+    orthonormal: Floats = (q * np.copysign(1.0, r.diagonal()))[:, part.columns]
+    return orthonormal

@@ -1,0 +1,95 @@
+"""The values of a formula's variables in a table."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastsubset.design.coding import term_matrix
+from fastsubset.design.functions import FACTOR_MAKERS, FUNCTIONS, STATEFUL
+from fastsubset.design.syntax import DOT, Call, Column, Expr, Literal, spell
+from fastsubset.design.table import Table
+from fastsubset.design.values import Factor, Value, as_numbers
+from fastsubset.errors import InputError
+
+Learnt = dict[Expr, Any]  # a stateful call's state; for a column, whether it was text or a factor
+CONSTANTS = {
+    "T": True,
+    "F": False,
+    "True": True,
+    "False": False,
+    "pi": math.pi,
+}  # unless a column has the name
+
+
+class Evaluator:
+    """Evaluates expressions on training data, or on new data when given what training taught."""
+
+    def __init__(self, table: Table, learnt: Learnt | None = None) -> None:
+        self.table = table
+        self.replaying = learnt is not None
+        self.learnt: Learnt = {} if learnt is None else learnt
+
+    def __call__(self, variable: Expr) -> Value:
+        """A variable's value in every row."""
+        if isinstance(variable, str):
+            return self._column(variable)
+        with np.errstate(all="ignore"):  # the caller reports what is not finite, with its variable's name
+            value = self._evaluate(variable)
+        rows = value.codes if isinstance(value, Factor) else value
+        if not isinstance(rows, np.ndarray) or rows.shape[:1] != (len(self.table),):
+            raise InputError(f"{spell(variable)} does not give one value for each row of the data.")
+        return value  # type: ignore[no-any-return]
+
+    def _column(self, name: str, meant_as_factor: bool = False) -> Value:
+        value = self.table.column(name, meant_as_factor or self.learnt.get(name, False))
+        if not self.replaying:
+            is_text = isinstance(value, Factor) and not value.logical
+            self.learnt[name] = is_text if not meant_as_factor else self.learnt.get(name, False)
+        return value
+
+    def _evaluate(self, expr: Expr, meant_as_factor: bool = False) -> Any:
+        if isinstance(expr, Literal):
+            return expr.value
+        if isinstance(expr, str):
+            is_column = expr in (self.learnt if self.replaying else self.table)
+            if expr in CONSTANTS and not is_column:
+                return CONSTANTS[expr]
+            return self._column(expr, meant_as_factor)
+        if isinstance(expr, Column):
+            values = {part.variable: self(part.variable) for part in expr.parts}
+            return term_matrix(expr.parts, values, refuse_unseen=self.replaying)[:, 0].astype(np.float64)
+        return self._call(expr)
+
+    def _call(self, call: Call) -> Any:
+        if call == DOT:
+            raise InputError("A dot stands for terms, so it cannot be a function's argument or the response.")
+        name = call.function.removeprefix("np.")
+        if name not in FUNCTIONS:
+            raise InputError(f"Formulas have no function {call.function!r}, used in {spell(call)}.")
+        wants_factor = name in FACTOR_MAKERS or name == "relevel"
+        arguments, keywords = [], {}
+        for argument in call.args:
+            match argument:
+                case Call("=", (str(keyword), value)):
+                    keywords[keyword] = self._evaluate(value, wants_factor)
+                case _:
+                    arguments.append(self._evaluate(argument, wants_factor))
+        if name in STATEFUL:
+            keywords["state"] = self.learnt.setdefault(call, {})
+        try:
+            return FUNCTIONS[name](*arguments, **keywords)
+        except InputError as error:
+            raise InputError(f"In {spell(call)}: {error}") from None
+        except (TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise InputError(f"In {spell(call)}: these are not arguments that it takes.") from error
+
+    def numbers(self, variable: Expr, role: str) -> Any:
+        """A variable that must be one numeric column."""
+        what = f"The {role} {spell(variable)!r}"
+        values = as_numbers(self(variable), what)
+        if values.size != len(values):
+            raise InputError(f"{what} must be one column.")
+        return values.reshape(-1)

@@ -1,0 +1,198 @@
+"""The functions and operators that a formula may apply to variables, with R's meanings.
+
+A function whose result depends on the whole column takes `state`, which it fills from the training data
+and reads when it meets new data.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from fastsubset.arrays import Floats
+from fastsubset.design import limits
+from fastsubset.design.syntax import SUBTRACT
+from fastsubset.design.values import Factor, Value, as_factor, as_numbers, level_name, logical, missing_rows
+from fastsubset.errors import InputError
+
+State = dict[str, Any]
+
+
+def _numbers(argument: Any) -> Floats:
+    if isinstance(argument, str | list):
+        raise InputError(f"{argument!r} is not a number.")
+    return np.asarray(as_numbers(argument, "its argument"), np.float64)
+
+
+def _finite_column(argument: Any) -> Floats:
+    values = _numbers(argument)
+    if values.ndim != 1 or np.isinf(values).any():
+        raise InputError("its argument must be one column with no infinite value.")
+    return values
+
+
+def _elementwise(function: Callable[..., Floats], count: int = 1) -> Callable[..., Floats]:
+    def apply(*arguments: Any) -> Floats:
+        if len(arguments) != count:
+            raise InputError(f"it takes {count} argument{'s' * (count > 1)}.")
+        return function(*map(_numbers, arguments))
+
+    return apply
+
+
+def _fold(function: np.ufunc, *arguments: Any) -> Floats:
+    return reduce(function, map(_numbers, arguments))
+
+
+def _power(base: Floats, exponent: Floats) -> Floats:
+    return np.where(np.isnan(base) | np.isnan(exponent), np.nan, base**exponent)
+
+
+def _log(x: Any, base: Any = None) -> Floats:
+    return np.log(_numbers(x)) if base is None else np.log(_numbers(x)) / np.log(_numbers(base))
+
+
+def _round(x: Any, digits: float = 0) -> Floats:
+    return np.round(_numbers(x), int(digits))
+
+
+def _compare(function: np.ufunc, left: Any, right: Any) -> Factor:
+    if isinstance(right, Factor) and not isinstance(left, Factor) and function in (np.equal, np.not_equal):
+        left, right = right, left
+    if isinstance(left, Factor) and not left.logical and function in (np.equal, np.not_equal):
+        if isinstance(right, Factor | np.ndarray):
+            other = as_factor(right)
+            same = left.codes == other.with_levels(left.levels).codes
+            return logical(function(same, True), missing_rows(left) | missing_rows(other))
+        return logical(function(_among(left, right).codes, 1), missing_rows(left))
+    a, b = _numbers(left), _numbers(right)
+    return logical(function(a, b), np.isnan(a) | np.isnan(b))
+
+
+def _among(x: Value, choices: Any) -> Factor:
+    names = [level_name(choice) for choice in (choices if isinstance(choices, list) else [choices])]
+    return logical(as_factor(x).with_levels(names).codes >= 0, missing_rows(x))
+
+
+def _connect(decisive: bool, left: Any, right: Any) -> Factor:
+    """`|` or `&`: one decisive operand settles the result even when the other is missing."""
+    a, b = _numbers(left), _numbers(right)
+    settled = (np.abs(np.sign(a)) == decisive) | (np.abs(np.sign(b)) == decisive)
+    return logical(settled == decisive, ~settled & (np.isnan(a) | np.isnan(b)))
+
+
+def _ifelse(test: Any, yes: Any, no: Any) -> Value:
+    truth = _numbers(test)
+    if isinstance(yes, str) and isinstance(no, str):
+        chosen = Factor(logical(truth != 0, np.isnan(truth)).codes, (no, yes))
+        return chosen.with_levels(sorted({yes, no}, key=str.casefold))
+    return np.where(np.isnan(truth), np.nan, np.where(truth != 0, _numbers(yes), _numbers(no)))
+
+
+def _factor(x: Value, levels: list[Any] | None = None, *, ordered: bool | None = None) -> Factor:
+    factor = as_factor(x)
+    if levels is not None:
+        factor = factor.with_levels(list(dict.fromkeys(map(level_name, levels))))
+    return replace(factor, ordered=factor.ordered if ordered is None else bool(ordered), logical=False)
+
+
+def _relevel(x: Value, ref: Any, *, state: State) -> Factor:
+    factor = as_factor(x)
+    if not state:
+        name = level_name(ref)
+        if factor.ordered:
+            raise InputError("an ordered factor has no reference level.")
+        if isinstance(ref, float) and ref.is_integer() and 1 <= ref <= len(factor.levels):
+            name = factor.levels[int(ref) - 1]  # as in R, a number is a position
+        if name not in factor.levels:
+            raise InputError(f"{name!r} is not a level.")
+        state["ref"] = name
+    return factor.with_levels(list(dict.fromkeys([state["ref"], *factor.levels])))
+
+
+def _poly(x: Any, degree: float = 1.0, raw: bool = False, *, state: State) -> Floats:
+    from formulaic.transforms import poly
+
+    values = _finite_column(x)
+    if not isinstance(degree, float) or not degree.is_integer() or degree < 1:
+        raise InputError("it takes one variable and a degree, which is a whole number from 1.")
+    limits.check(int(degree), limits.DEGREE, "degrees in a polynomial")
+    limits.check(len(values) * int(degree), limits.CELLS, "cells in the model matrix")
+    if not raw and not state and degree >= len(np.unique(values[~np.isnan(values)])):
+        raise InputError("the degree must be less than the number of distinct values.")
+    return np.asarray(poly(values, int(degree), raw=bool(raw), _state=state))
+
+
+def _scale(x: Any, center: bool | float = True, scale: bool | float = True, *, state: State) -> Floats:
+    values = _finite_column(x)
+    if not state:
+        seen = values[~np.isnan(values)]
+        state["center"] = seen.sum() / len(seen) if center is True else float(center)
+        spread = np.sqrt(np.sum((seen - state["center"]) ** 2) / (len(seen) - 1))
+        state["scale"] = spread if scale is True else float(scale) or 1.0
+        if scale is True and center is True and len(np.unique(seen)) < 2:
+            raise InputError("a constant cannot be scaled.")
+    scaled: Floats = (values - state["center"]) / state["scale"]
+    return scaled
+
+
+def _summary(function: Callable[[Floats], Any], x: Any, *, state: State, **options: Any) -> float:
+    if options.keys() - {"na.rm"}:
+        raise InputError("its only option is na.rm.")
+    if not state:
+        values = _finite_column(x)
+        state["value"] = function(values[~np.isnan(values)])
+    return float(state["value"])
+
+
+_UNARY = (
+    "abs", "sqrt", "exp", "expm1", "log2", "log10", "log1p", "sign", "floor", "trunc",
+    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+)  # fmt: skip
+_BINARY: dict[str, Callable[..., Floats]] = {
+    "*": np.multiply, "/": np.divide, "^": _power, "%%": np.mod, "%/%": np.floor_divide,
+}  # fmt: skip
+_COMPARISONS: dict[str, np.ufunc] = {
+    "==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater,
+    ">=": np.greater_equal,
+}  # fmt: skip
+_SUMMARIES: dict[str, Callable[[Floats], Any]] = {
+    "mean": np.mean, "median": np.median, "min": np.min, "max": np.max, "sd": partial(np.std, ddof=1),
+}  # fmt: skip
+
+STATEFUL: dict[str, Callable[..., Any]] = {
+    "poly": _poly,
+    "scale": _scale,
+    "relevel": _relevel,
+    **{name: partial(_summary, function) for name, function in _SUMMARIES.items()},
+}
+FACTOR_MAKERS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("factor", "as.factor", "C"), _factor),
+    **dict.fromkeys(("ordered", "as.ordered"), partial(_factor, ordered=True)),
+}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **STATEFUL,
+    **FACTOR_MAKERS,
+    **{name: _elementwise(getattr(np, name)) for name in _UNARY},
+    **{name: _elementwise(function, 2) for name, function in _BINARY.items()},
+    **{name: partial(_compare, function) for name, function in _COMPARISONS.items()},
+    **dict.fromkeys(("I", "("), lambda x: x),
+    **dict.fromkeys(("offset", "as.numeric"), _numbers),
+    **dict.fromkeys(("-", SUBTRACT), _elementwise(np.negative)),
+    "+": partial(_fold, np.add),
+    "pmax": partial(_fold, np.maximum),
+    "pmin": partial(_fold, np.minimum),
+    "&": partial(_connect, False),
+    "|": partial(_connect, True),
+    "!": partial(_compare, np.equal, 0.0),
+    "%in%": _among,
+    "c": lambda *items: list(items),
+    "ceiling": _elementwise(np.ceil),
+    "ifelse": _ifelse,
+    "log": _log,
+    "round": _round,
+}

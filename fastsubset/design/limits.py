@@ -1,0 +1,18 @@
+"""How large a formula and its expansion may be. docs/data.md states the same figures."""
+
+from fastsubset.errors import InputError
+
+FORMULA_LENGTH = 1_000_000
+PARSED_TOKENS = 50_000  # a plain sum of names is not tokenised, so only its length counts
+NESTING = 50
+INTERACTION_ORDER = 12
+TERM_PRODUCTS = 500_000
+COLUMNS = 100_000
+CELLS = 2_000_000_000
+DEGREE = 100
+
+
+def check(count: int, limit: int, what: str) -> None:
+    """Refuse a count past its limit."""
+    if count > limit:
+        raise InputError(f"Too many {what}: the limit is {limit:,}.")

@@ -1,0 +1,143 @@
+"""Formula text to expressions: formulaic's parser, given R's tokens and precedences."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+from fastsubset.design import limits
+from fastsubset.design.syntax import DOT, NAME, SUBTRACT, Call, Expr, Literal, is_call
+from fastsubset.errors import InputError
+
+_SUM_OF_NAMES = re.compile(rf"\s*+(?:({NAME})\s*+)?~((?:\s*+{NAME}\s*+\+)*+\s*+{NAME})\s*")
+_TOKEN = re.compile(
+    rf"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?) | (?P<function>{NAME})\s*\( | (?P<name>{NAME})
+    | `(?P<quoted>[^`]*)` | (?P<string>"[^"]*"|'[^']*') | (?P<symbol>%in%|%/%|%%|\*\*|[<>=!]=|\S)""",
+    re.VERBOSE,
+)
+_WORDS: dict[str, Expr] = {".": DOT, "TRUE": Literal(True), "FALSE": Literal(False)}
+# Loosest first. A prefix operator is written with its operand as "x", and "^-x" is a minus in an exponent.
+_PRECEDENCE = (
+    ",", "=", "~ ~x", "|", "&", "!x", "== != < <= > >=", "+ -", "* /", "%in% %% %/%", ":", "-x +x", "^ ^-x",
+    "call",
+)  # fmt: skip
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> tuple[Expr | None, Expr]:
+    """The response, if there is one, and the right-hand side."""
+    limits.check(len(text), limits.FORMULA_LENGTH, "characters in the formula")
+    if match := _SUM_OF_NAMES.fullmatch(text):  # the usual formula, which is spared formulaic's slow import
+        names = (name.strip() for name in match[2].split("+"))
+        return _WORDS.get(match[1], match[1]), Call("+", tuple(_WORDS.get(name, name) for name in names))
+    tree = _parse_tokens(text)
+    while isinstance(tree, Call) and tree.function == "(" and len(tree.args) == 1:
+        tree = tree.args[0]
+    if not isinstance(tree, Call) or tree.function != "~":
+        raise InputError(f"The formula {text[:200]!r} needs a ~, as in 'y ~ a + b'.")
+    return (tree.args[0] if len(tree.args) == 2 else None), tree.args[-1]
+
+
+def _parse_tokens(text: str) -> Expr:
+    from formulaic.errors import FormulaicError
+    from formulaic.parser.algos import tokens_to_ast
+    from formulaic.parser.types import Token
+
+    leaves: list[Expr] = []
+    tokens = []
+    try:
+        for count, (kind, item) in enumerate(_tokens(text)):
+            limits.check(count, limits.PARSED_TOKENS, "names and operators in the formula")
+            if kind == "name":  # the parser sees only a leaf's number
+                leaves.append(item)
+            tokens.append(Token(str(len(leaves) - 1 if kind == "name" else item), kind=kind))
+        return _expression(tokens_to_ast(tokens, _resolver()), leaves, 0)
+    except (FormulaicError, SyntaxError) as error:
+        cause = error.msg if isinstance(error, SyntaxError) else "an operator is misplaced"
+        raise InputError(
+            f"Cannot read the formula {text[:200]!r}: {cause}. "
+            "Put backticks round a name with spaces or signs."
+        ) from None
+
+
+def _tokens(text: str) -> Iterator[tuple[str, Expr]]:
+    """formulaic's kinds of token. `f(x)` becomes `f call (x)`, and a bare bracket is a call of "("."""
+    wants_operand, depth, previous = True, 0, ""
+    for match in _TOKEN.finditer(text):
+        kind, word = str(match.lastgroup), match[str(match.lastgroup)]
+        symbol = word.replace("**", "^") if kind == "symbol" else ""
+        if symbol == ")" and depth and not wants_operand:
+            depth -= 1
+            yield "context", ")"
+        elif symbol and symbol != "(":
+            if wants_operand:
+                symbol = "^-x" if (previous, symbol) == ("^", "-") else f"{symbol}x"
+            if symbol not in _resolver().operator_table:
+                raise SyntaxError(f"{word!r} at character {match.start() + 1} is out of place")
+            wants_operand = True
+            yield "operator", symbol
+        elif not wants_operand:
+            raise SyntaxError(f"an operator is missing before {word!r}")
+        elif kind == "function" or symbol:
+            depth += 1
+            limits.check(depth, limits.NESTING, "levels of nesting in the formula")
+            yield from (("name", word), ("operator", "call"), ("context", "("))
+        else:
+            wants_operand = False
+            yield "name", _leaf(kind, word)
+        previous = symbol
+    if wants_operand or depth:
+        raise SyntaxError("a bracket is not closed" if depth else "it ends too soon")
+
+
+def _leaf(kind: str, word: str) -> Expr:
+    if kind == "number":
+        return Literal(float(word.removesuffix("L")))
+    if kind == "string":
+        return Literal(word[1:-1])
+    return word if kind == "quoted" else _WORDS.get(word, word)
+
+
+@cache
+def _resolver() -> Any:
+    from formulaic.parser.types import Operator, OperatorResolver
+
+    class ROperators(OperatorResolver):  # type: ignore[misc]
+        @property
+        def operators(self) -> list[Operator]:
+            return [
+                Operator(
+                    symbol,
+                    arity=1 if symbol.endswith("x") else 2,
+                    fixity="prefix" if symbol.endswith("x") else "infix",
+                    associativity="right" if symbol.endswith("x") or symbol == "^" else "left",
+                    precedence=precedence,
+                )
+                for precedence, symbols in enumerate(_PRECEDENCE)
+                for symbol in symbols.split()
+            ]
+
+    return ROperators()
+
+
+def _expression(node: Any, leaves: list[Expr], depth: int) -> Expr:
+    """Our tree for formulaic's, with sums and argument lists flattened so that their length is no depth."""
+    if not hasattr(node, "operator"):
+        return leaves[int(node.token)]
+    limits.check(depth, 2 * limits.NESTING, "operators nested in the formula")
+    symbol = node.operator.symbol
+    if symbol not in ("+", "-", ","):
+        args = tuple(_expression(arg, leaves, depth + 1) for arg in node.args)
+        if symbol != "call":
+            return Call(symbol.replace("^-", "-").removesuffix("x"), args)
+        inner = args[1]
+        return Call(str(args[0]), inner.args if isinstance(inner, Call) and is_call(inner, ",") else (inner,))
+    chain = (",",) if symbol == "," else ("+", "-")
+    operands: list[Expr] = []
+    while hasattr(node, "operator") and node.operator.symbol in chain:
+        operand = _expression(node.args[1], leaves, depth + 1)
+        operands.append(Call(SUBTRACT, (operand,)) if node.operator.symbol == "-" else operand)
+        node = node.args[0]
+    return Call(chain[0], (_expression(node, leaves, depth + 1), *reversed(operands)))

@@ -1,0 +1,60 @@
+"""A fitted model's columns on new data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastsubset.arrays import Floats
+from fastsubset.design.assemble import Recipe, total_offset
+from fastsubset.design.coding import Coding, model_matrix
+from fastsubset.design.evaluate import Evaluator
+from fastsubset.design.rows import as_array
+from fastsubset.design.syntax import spell
+from fastsubset.design.table import Snapshot, Table, as_frame
+from fastsubset.design.values import Factor, missing_rows
+from fastsubset.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def replay(recipe: Recipe, coding: Coding, new: Any) -> tuple[Floats, Floats | None, pd.Index]:
+    """x, the offset and the index for new rows. A row with a missing value is all NaN."""
+    table = _new_table(recipe, new)
+    evaluate = Evaluator(table, recipe.learnt)
+    values = {variable: evaluate(variable) for variable in recipe.formula.variables}
+    x, offset = model_matrix(coding, values, len(table)), total_offset(recipe.formula, evaluate)
+    if offset is not None:
+        values[recipe.formula.offsets[0]] = offset
+    for variable, value in values.items():
+        if not isinstance(value, Factor) and np.isinf(value).any():
+            raise InputError(f"{spell(variable)!r} has an infinite value in the new data.")
+        x[missing_rows(value)] = np.nan
+    return x, offset, table.index
+
+
+def _new_table(recipe: Recipe, new: Any) -> Table:
+    inputs = recipe.source.inputs
+    if hasattr(new, "iloc") and new.ndim == 1:  # one named column, or else one row
+        new = new.to_frame() if str(new.name) in recipe.source.table.names else new.to_frame().T
+    records = isinstance(new, list) and len(new) > 0 and isinstance(new[0], Mapping)
+    named = records or isinstance(new, Mapping) or hasattr(new, "iloc") or hasattr(new, "to_pandas")
+    if inputs is None or named:
+        frame = as_frame(new, "The new data")
+        if inputs and not recipe.source.named and set(inputs).isdisjoint(frame.columns):
+            frame = _by_position(frame, inputs)
+    else:
+        array = as_array(new, "the new data")
+        if array.ndim == 1:
+            array = array[:, None] if len(inputs) == 1 else array[None]
+        frame = _by_position(as_frame(array, "The new data"), inputs)
+    return Snapshot(frame).copy_numbers(frame)
+
+
+def _by_position(frame: pd.DataFrame, inputs: tuple[str, ...]) -> pd.DataFrame:
+    if frame.shape[1] != len(inputs):
+        raise InputError(f"The new data must have the {len(inputs)} columns of X, not {frame.shape[1]}.")
+    return frame.set_axis(list(inputs), axis=1)

@@ -1,0 +1,133 @@
+"""Which rows a model uses: the response, weights and subset matched to the data, and missing values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastsubset.arrays import Bools, Floats, Ints
+from fastsubset.design.table import Table, listing, surely_finite
+from fastsubset.design.values import Factor, Value, as_numbers, missing_rows, read_column
+from fastsubset.errors import InputError, warn
+
+
+def match_rows(values: Any, table: Table, what: str) -> Any:
+    """One value a row: a Series is matched to the data by label, anything else by position."""
+    if hasattr(values, "to_pandas"):  # Polars and Arrow have no labels
+        values = values.to_pandas().to_numpy()
+    if hasattr(values, "iloc"):
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values.iloc[:, 0]
+        labels = table.labels
+        if labels is not None and len(values) == len(table) and not values.index.equals(labels):
+            unique = labels.is_unique and values.index.is_unique
+            if not unique or (order := values.index.get_indexer(labels)).min() < 0:
+                raise InputError(
+                    f"The index of {what} does not hold the same labels as the data's, each once. "
+                    "Pass its .to_numpy() to match rows by position."
+                )
+            values = values.iloc[order]
+    else:
+        values = as_array(values, what)
+        values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+    if values.shape != (len(table),):
+        raise InputError(
+            f"{what} must have one value for each of {len(table)} rows, not shape {values.shape}."
+        )
+    return values
+
+
+def as_array(values: Any, what: str) -> np.ndarray[Any, Any]:
+    """The values as an array, with NaN for what is masked."""
+    try:
+        if hasattr(values, "mask") and isinstance(values, np.ndarray):
+            return np.ma.filled(values.astype(np.float64), np.nan)
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The rows of {what} must be numbers, and all of one length.") from None
+    return np.asarray(values, object) if array.dtype.kind in "SU" else array
+
+
+def read_numbers(values: Any, table: Table, what: str) -> Floats:
+    """A copy of one number a row."""
+    values = match_rows(values, table, what)
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return np.array(values, np.float64)
+    import pandas as pd
+
+    return as_numbers(read_column(pd.Series(values).array, what, False), what)
+
+
+def read_weights(weights: Any, table: Table) -> Floats | None:
+    """The weight of every row, from a column's name or from values."""
+    if weights is None:
+        return None
+    if isinstance(weights, str) or (isinstance(weights, int) and str(weights) in table):
+        values = as_numbers(table.column(str(weights)), f"The weights column {weights!r}")
+    else:
+        values = read_numbers(weights, table, "weights")
+    return values
+
+
+def read_subset(subset: Any, table: Table) -> Ints | None:
+    """The positions of the chosen rows, from a mask or from positions."""
+    if subset is None:
+        return None
+    if isinstance(subset, slice):
+        return np.arange(len(table))[subset]
+    given = as_array(subset, "subset")
+    if given.dtype.kind == "b" or (given.dtype == object and any(item is True for item in given.flat)):
+        return np.flatnonzero(read_numbers(subset, table, "subset") == 1)  # as in R, missing is false
+    if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+        raise InputError("subset must be a mask of booleans or a list of row positions.")
+    if len(outside := given[(given < 0) | (given >= len(table))]):
+        raise InputError(f"subset has the position {outside[0]}, but rows run from 0 to {len(table) - 1}.")
+    if len(given) == len(table) > 2 and given.max() <= 1:
+        raise InputError("subset holds only 0 and 1, which are row positions. For a mask, pass booleans.")
+    return given.astype(np.int64)
+
+
+def usable_rows(
+    table: Table, subset: Ints | None, weights: Floats | None, suspects: Mapping[str, Value]
+) -> Ints | None:
+    """The chosen rows that have a positive weight and no missing value, or None for every row.
+
+    `suspects` are the variables, by label, that may be missing or infinite somewhere.
+    """
+    if subset is None and weights is None and not suspects and len(table):
+        return None
+    rows = np.arange(len(table)) if subset is None else subset
+    if weights is not None:
+        _refuse_any(weights[rows] < 0, "The weights have a negative value", table, rows)
+        rows = rows[weights[rows] != 0]
+        suspects = {**suspects, "(weights)": weights} if is_suspect(weights) else suspects
+    if not len(rows):
+        causes = "every weight is zero or the subset is empty" if len(table) else "the data is empty"
+        raise InputError(f"There are no rows to fit: {causes}.")
+    dropped, labels = np.zeros(len(rows), bool), []
+    for label, value in suspects.items():
+        if (missing := missing_rows(value)[rows]).any():
+            dropped |= missing
+            labels.append(label)
+    if dropped.all():
+        raise InputError(f"No row is left: each has a missing value in {listing(labels)}.")
+    rows = rows[~dropped]
+    for label, value in suspects.items():
+        if not isinstance(value, Factor):
+            infinite = np.isinf(value if value.ndim == 1 else np.abs(value).max(axis=1))
+            _refuse_any(infinite[rows], f"{label!r} has an infinite value", table, rows)
+    if labels:
+        warn(f"Dropped {dropped.sum()} of {len(dropped)} rows for missing values in {listing(labels)}.")
+    return None if subset is None and len(rows) == len(table) else rows
+
+
+def is_suspect(value: Value) -> bool:
+    """Whether a variable may have a missing or infinite value."""
+    return bool((value.codes < 0).any()) if isinstance(value, Factor) else not surely_finite(value)
+
+
+def _refuse_any(faulty: Bools, fault: str, table: Table, rows: Ints) -> None:
+    if faulty.any():
+        raise InputError(f"{fault}, in row {table.index[rows[faulty.argmax()]]}.")

@@ -1,0 +1,159 @@
+"""A private copy of the caller's data, with all numeric columns in one float64 matrix."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastsubset.arrays import Floats
+from fastsubset.design.values import Factor, Value, read_column
+from fastsubset.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_AT_ONCE = 8192  # a frame is converted in slices, so that the conversion is no second copy
+
+
+def surely_finite(values: Floats) -> bool:
+    """A one-pass check that allocates nothing. Finite values above 1e154 also fail it."""
+    flat = values.ravel("K")
+    return math.isfinite(np.vdot(flat, flat))
+
+
+def as_frame(data: Any, what: str) -> pd.DataFrame:
+    """A pandas, Polars or Arrow frame, a dict of columns or a list of records, as a pandas frame."""
+    import pandas as pd
+
+    if isinstance(data, pd.DataFrame):
+        return data
+    if hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    if isinstance(data, Mapping):
+        data = [dict(data)] if all(map(pd.api.types.is_scalar, data.values())) else dict(data)
+    elif not isinstance(data, list | tuple | np.ndarray | pd.Series | pd.DataFrame):
+        raise InputError(f"{what} must be a data frame or a dict of columns, not {type(data).__name__}.")
+    try:
+        return pd.DataFrame(data)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{what} is not a table: {error}.") from None
+
+
+class Table:
+    """Columns by name. A column that is not plainly numeric is interpreted only when a formula uses it."""
+
+    def __init__(self, names: Sequence[str], numbers: Floats, index: pd.Index | None = None) -> None:
+        self.names = tuple(names)
+        self.numbers = numbers
+        self.numeric = self.names  # the names of the columns of `numbers`
+        self.others: dict[str, Any] = {}
+        self.repeated: set[str] = set()
+        self.labels = index
+        self._read: dict[tuple[str, bool], Value] = {}
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.positions or name in self.others
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Where each numeric column is in `numbers`."""
+        return {name: position for position, name in enumerate(self.numeric)}
+
+    @property
+    def index(self) -> pd.Index:
+        """The rows' labels."""
+        import pandas as pd
+
+        return pd.RangeIndex(len(self)) if self.labels is None else self.labels
+
+    def require(self, name: str) -> None:
+        """Refuse a name that is not exactly one column's."""
+        if name in self.repeated:
+            raise InputError(f"The data has more than one column named {name!r}.")
+        if name not in self:
+            close = difflib.get_close_matches(name[:200], self.names[:2000], n=1)
+            hint = f" Did you mean {close[0]!r}?" if close else f" Its columns are {listing(self.names)}."
+            raise InputError(f"The data has no column {name!r}.{hint}")
+
+    def column(self, name: str, meant_as_factor: bool = False) -> Value:
+        """A column's values."""
+        self.require(name)
+        if name not in self.others:
+            return self.numbers[:, self.positions[name]]
+        column = self.others[name]
+        if isinstance(column, np.ndarray):
+            return column
+        if (name, meant_as_factor) not in self._read:
+            self._read[name, meant_as_factor] = read_column(column, name, meant_as_factor)
+        return self._read[name, meant_as_factor]
+
+    def matrix(self, names: tuple[str, ...]) -> Floats | None:
+        """These columns if all are plainly numeric, without a copy where they lead `numbers`."""
+        if self.repeated:
+            return None
+        if names == self.numeric[: len(names)] and (leading := self.numbers[:, : len(names)]).flags.forc:
+            return leading
+        if not all(name in self.positions for name in names):
+            return None
+        return self.numbers[:, [self.positions[name] for name in names]]
+
+    def row_names(self) -> list[str]:
+        """The text columns with a different value in every row."""
+        found = []
+        for name, column in self.others.items():
+            if column.dtype.kind in "OSU" and column.dtype.name != "category":
+                with suppress(InputError):  # raised again if the formula uses the column
+                    value = self.column(name)
+                    if isinstance(value, Factor) and 2 < len(value.levels) == value.counts().sum():
+                        found.append(name)
+        return found
+
+
+class Snapshot(Table):
+    """A frame's copy, made in two steps so that the formula can decide the order of the numeric columns."""
+
+    def __init__(self, frame: pd.DataFrame, numeric_kinds: str = "iuf") -> None:
+        names = list(map(str, frame.columns.tolist()))
+        super().__init__(names, np.empty((len(frame), 0)), frame.index.copy(deep=True))
+        self._sources: dict[str, int] = {}
+        self._nullable = False
+        for position, (name, dtype) in enumerate(zip(names, frame.dtypes.tolist(), strict=True)):
+            if dtype.kind in numeric_kinds:
+                self._sources[name] = position
+                self._nullable |= not isinstance(dtype, np.dtype)
+            else:
+                self.others[name] = frame.iloc[:, position].array.copy()
+        if len(self._sources) + len(self.others) < len(names) or self._sources.keys() & self.others:
+            self.repeated = {name for name, count in Counter(names).items() if count > 1}
+
+    def copy_numbers(self, frame: pd.DataFrame, first: Sequence[str] = ()) -> Table:
+        """Finish the copy, with these columns leading, so that a model matrix of them is a view."""
+        sources = self._sources
+        self.numeric = tuple(dict.fromkeys([*(name for name in first if name in sources), *sources]))
+        targets = np.array([self.positions[name] for name in sources], np.intp)
+        columns = np.empty((len(sources), len(self)))
+        missing: dict[str, Any] = {"na_value": np.nan} if self._nullable else {}
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            piece = frame.iloc[rows] if len(self) > _ROWS_AT_ONCE else frame
+            if len(sources) < len(self.names):
+                piece = piece.iloc[:, list(sources.values())]
+            columns[targets, rows] = piece.to_numpy(np.float64, **missing).T
+        self.numbers = columns.T
+        return self
+
+
+def listing(names: Sequence[str], most: int = 10) -> str:
+    """Some names for a message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more

@@ -1,0 +1,140 @@
+"""A variable's values, which are float64 or a factor, and how a column of any dtype becomes one of them."""
+
+from __future__ import annotations
+
+import numbers
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from fastsubset.arrays import Bools, Floats, Ints
+from fastsubset.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas.api.extensions import ExtensionArray
+
+LOGICAL = ("FALSE", "TRUE")
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
+_DRESSED_NUMBER = re.compile(r"[-+−(\s$€£¥]*+[.,]?\d[\d.,'\s]*+(?:[eE][-+]?\d+)?[-%)\s$€£¥]*")  # 1,5  $3  7%
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """For each row, a position in `levels`, or -1 where the value is missing."""
+
+    codes: Ints
+    levels: tuple[str, ...]
+    ordered: bool = False
+    logical: bool = False
+
+    def __getitem__(self, rows: Ints | slice) -> Factor:
+        return replace(self, codes=self.codes[rows])
+
+    def with_levels(self, levels: Sequence[str]) -> Factor:
+        """The same values over other levels. A value that is not among them becomes missing."""
+        positions = {level: position for position, level in enumerate(levels)}
+        recoded = np.array([*(positions.get(level, -1) for level in self.levels), -1])
+        return Factor(recoded[self.codes], tuple(levels), self.ordered)
+
+    def counts(self) -> Ints:
+        """The number of rows at each level."""
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def used_levels(self) -> tuple[str, ...]:
+        """The levels that some row has."""
+        return tuple(level for level, count in zip(self.levels, self.counts(), strict=True) if count)
+
+
+Value: TypeAlias = Floats | Factor  # numbers are (n,), or (n, k) from poly()
+
+
+def logical(truth: Any, missing: Any) -> Factor:
+    """TRUE and FALSE as a factor."""
+    return Factor(np.where(missing, -1, truth).astype(np.int64), LOGICAL, logical=True)
+
+
+def missing_rows(value: Value) -> Bools:
+    """Which rows lack a value."""
+    if isinstance(value, Factor):
+        return value.codes < 0
+    missing: Bools = np.isnan(value if value.ndim < 2 else value[:, 0])
+    return missing
+
+
+def level_name(value: object) -> str:
+    """A value as a level, so that 4 and 4.0 are one."""
+    if isinstance(value, bool | np.bool_):
+        return LOGICAL[bool(value)]
+    if isinstance(value, float | np.floating):
+        number = float(value)
+        return str(int(number)) if number.is_integer() and abs(number) < 2**53 else f"{number:.15g}"
+    return str(value)
+
+
+def as_numbers(value: Value, label: str) -> Floats:
+    """The values as numbers, which TRUE and FALSE are and other factors are not."""
+    if not isinstance(value, Factor):
+        return value
+    if not value.logical and (levels := value.used_levels()):
+        raise InputError(f"{label} must be numeric, but it is text or a factor, with {levels[0]!r}.")
+    return np.where(value.codes < 0, np.nan, value.codes)
+
+
+def as_factor(value: Value) -> Factor:
+    """The values as a factor. Numbers become levels in rising order."""
+    if isinstance(value, Factor):
+        return value
+    if value.ndim > 1:
+        raise InputError("A variable of several columns, such as poly(), cannot be a factor.")
+    distinct, codes = np.unique(value, return_inverse=True)
+    factor = Factor(codes.reshape(value.shape), tuple(map(level_name, distinct.tolist())))
+    return factor.with_levels([level for level in dict.fromkeys(factor.levels) if level != "nan"])
+
+
+def read_column(column: ExtensionArray, name: str, meant_as_factor: bool) -> Value:
+    """The values of a column whose dtype does not say that it is numeric."""
+    import pandas as pd
+
+    if isinstance(column, pd.Categorical):
+        factor = Factor(
+            column.codes.astype(np.int64), tuple(map(level_name, column.categories)), bool(column.ordered)
+        )
+        return factor.with_levels(list(dict.fromkeys(factor.levels)))
+    try:
+        codes, found = column.factorize()
+    except (TypeError, NotImplementedError):
+        raise InputError(f"Column {name!r} must hold one value a row, not lists or mappings.") from None
+    distinct = found.astype(object).tolist()
+    if distinct and all(isinstance(item, bool | np.bool_) for item in distinct):
+        return logical(np.array(distinct)[codes], codes < 0)
+    if all(isinstance(item, float | int | numbers.Real | Decimal) for item in distinct):
+        return np.array([*distinct, np.nan], np.float64).take(codes)
+    factor = Factor(codes.astype(np.int64), tuple(map(level_name, distinct)))
+    if not meant_as_factor:
+        if not any(isinstance(item, str) for item in distinct):
+            raise InputError(
+                f"Column {name!r} holds {distinct[0]!r}, which is neither a real number nor text. "
+                "Convert it, put factor() round it, or leave it out."
+            )
+        if (parsed := _numbers_in_text(factor, distinct, name)) is not None:
+            return parsed
+    return factor.with_levels(sorted(set(factor.levels), key=lambda text: (text.casefold(), text.swapcase())))
+
+
+def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | None:
+    """The numbers, if every cell is a number or blank; an error if most cells look like one."""
+    cells = [str(item).strip() for item in distinct]
+    others = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
+    if not others:
+        return np.array([*(float(cell or "nan") for cell in cells), np.nan])[text.codes]
+    numeric = np.array([_DRESSED_NUMBER.fullmatch(cell) is not None for cell in cells])
+    if numeric.mean() > 0.5 or np.average(numeric, weights=text.counts()) > 0.5:
+        raise InputError(
+            f"Column {name!r} is mostly numbers, but holds {others[0]!r}. Mend such cells or make them "
+            "missing; if the column is a factor, put factor() round it or make it a Categorical."
+        )
+    return None
