@@ -7,7 +7,6 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,8 +50,7 @@ class Table:
 
     def __init__(self, names: Sequence[str], numbers: Floats, index: pd.Index | None = None) -> None:
         self.names = tuple(names)
-        self.numbers = numbers
-        self.numeric = self.names  # the names of the columns of `numbers`
+        self._hold(self.names, numbers)
         self.others: dict[str, Any] = {}
         self.repeated: set[str] = set()
         self.labels = index
@@ -64,10 +62,9 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return name in self.positions or name in self.others
 
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        """Where each numeric column is in `numbers`."""
-        return {name: position for position, name in enumerate(self.numeric)}
+    def _hold(self, names: tuple[str, ...], numbers: Floats) -> None:
+        self.numeric, self.numbers = names, numbers
+        self.positions = {name: position for position, name in enumerate(names)}
 
     @property
     def index(self) -> pd.Index:
@@ -139,17 +136,16 @@ class Snapshot(Table):
     def copy_numbers(self, frame: pd.DataFrame, first: Sequence[str] = ()) -> Table:
         """Finish the copy, with these columns leading, so that a model matrix of them is a view."""
         sources = self._sources
-        self.numeric = tuple(dict.fromkeys([*(name for name in first if name in sources), *sources]))
+        order = tuple(dict.fromkeys([*(name for name in first if name in sources), *sources]))
+        self._hold(order, np.empty((len(self), len(order)), order="F"))
         targets = np.array([self.positions[name] for name in sources], np.intp)
-        columns = np.empty((len(sources), len(self)))
         missing: dict[str, Any] = {"na_value": np.nan} if self._nullable else {}
         for start in range(0, len(self), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             piece = frame.iloc[rows] if len(self) > _ROWS_AT_ONCE else frame
             if len(sources) < len(self.names):
                 piece = piece.iloc[:, list(sources.values())]
-            columns[targets, rows] = piece.to_numpy(np.float64, **missing).T
-        self.numbers = columns.T
+            self.numbers.T[targets, rows] = piece.to_numpy(np.float64, **missing).T
         return self
 
 

@@ -133,8 +133,11 @@ def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | N
         return np.array([*(float(cell or "nan") for cell in cells), np.nan])[text.codes]
     numeric = np.array([_DRESSED_NUMBER.fullmatch(cell) is not None for cell in cells])
     if numeric.mean() > 0.5 or np.average(numeric, weights=text.counts()) > 0.5:
+        fix = "Mend such cells or make them missing"
+        if "," in others[0]:
+            fix = "Write numbers with a decimal point, not a decimal comma, and no thousands separator"
         raise InputError(
-            f"Column {name!r} is mostly numbers, but holds {others[0]!r}. Mend such cells or make them "
-            "missing; if the column is a factor, put factor() round it or make it a Categorical."
+            f"Column {name!r} is mostly numbers, but holds {others[0]!r}. {fix}; "
+            "if the column is a factor, put factor() round it or make it a Categorical."
         )
     return None
