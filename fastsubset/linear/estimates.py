@@ -1,0 +1,142 @@
+"""The least-squares solution for a design, as arrays."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Bools, Floats
+from ..core.criteria import Criteria
+from ..core.fit import Fit
+from ..design import Design
+from .reduction import factor_of
+
+_BLOCK_NUMBERS = 1 << 16  # rows are worked on in blocks that stay in the cache
+_ESTIMABLE = 1e-7  # how closely a new row must obey the data's dependencies, as a share of their parts
+
+
+def beyond_rounding(ss: ArrayLike, fit: Fit) -> Floats:
+    """Sums of squares, with zero for those that only rounding separates from it."""
+    squares = np.asarray(ss, float)
+    return np.where(squares <= fit.tolerance**2, 0.0, squares)
+
+
+def rss_of(fit: Fit) -> float:
+    """A fit's RSS: exactly zero if it is perfect, and exactly the TSS if it has no predictor."""
+    if fit.perfect or fit.rank + fit.factor.intercept >= fit.factor.n:
+        return 0.0
+    return min(fit.rss, fit.factor.tss) if fit.rank else fit.factor.tss
+
+
+class Estimates:
+    """Coefficients are in the design's order, after the intercept's if there is one."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self.factor = factor_of(design)
+        self.fit = Fit(self.factor, range(self.factor.p))
+        self.rank = self.fit.rank + design.intercept
+        self.df_resid = design.n - self.rank
+        self.rss = rss_of(self.fit)
+        self.sigma = math.sqrt(self.rss / self.df_resid) if self.df_resid else math.nan
+        self.criteria = Criteria(design.n, design.intercept, self.factor.tss)
+        self.slopes = self.fit.coefficients()
+
+    @cached_property
+    def estimated(self) -> Bools:
+        """Which coefficients are not aliased."""
+        known = np.ones(self.factor.p + self.design.intercept, np.bool_)
+        known[np.array(self.fit.aliased, np.int64) + self.design.intercept] = False
+        return known
+
+    def spread(self, values: Floats) -> Floats:
+        """From a row for each estimated coefficient to one for every coefficient, NaN if aliased."""
+        full = np.full((len(self.estimated), *values.shape[1:]), np.nan)
+        full[self.estimated] = values
+        return full
+
+    @cached_property
+    def coef(self) -> Floats:
+        if not self.design.intercept:
+            return self.spread(self.slopes)
+        mean = self.factor.mean
+        return self.spread(np.append(mean[self.factor.p] - mean[self.fit.pivots] @ self.slopes, self.slopes))
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """R⁻¹ of the estimated slopes' columns."""
+        return self.fit.inverse_triangle()
+
+    @cached_property
+    def root(self) -> Floats:
+        """L, with a row for each estimated coefficient, such that (X'WX)⁻¹ is LL'."""
+        if not self.design.intercept:
+            return self.inverse
+        root = np.zeros((self.rank, self.rank))
+        root[0, 0] = 1 / math.sqrt(self.factor.weight)
+        root[0, 1:] = -self.factor.mean[self.fit.pivots] @ self.inverse
+        root[1:, 1:] = self.inverse
+        return root
+
+    @cached_property
+    def unit_errors(self) -> Floats:
+        """The standard errors if sigma were 1."""
+        return self.spread(np.linalg.norm(self.root, axis=1))
+
+    @cached_property
+    def t(self) -> Floats:
+        """In a perfect fit: infinite for a coefficient that it needs, and NaN for one that is zero."""
+        effects = self.coef / self.unit_errors
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(beyond_rounding(effects**2, self.fit) == 0, 0.0, effects) / self.sigma
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """Unweighted. The response is centred first, so that a large mean costs no digits."""
+        if not self.rss:
+            return np.zeros(self.design.n)
+        left: Floats = self.design.target - self.factor.mean[self.factor.p]
+        for rows, centred in self.centred_blocks(self.design.x):
+            left[rows] -= centred @ self.slopes
+        return left
+
+    def centred_blocks(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
+        """The estimated slopes' columns of x, less the data's means, a block of rows at a time."""
+        columns = self.fit.pivots if self.fit.aliased else slice(self.factor.p)
+        step = max(256, _BLOCK_NUMBERS // max(1, self.fit.rank))
+        for start in range(0, len(x), step):
+            rows = slice(start, start + step)
+            yield rows, x[rows, columns] - self.factor.mean[columns]
+
+    def mean_at(self, x: Floats) -> Floats:
+        """The fitted value at each row of x, without an offset. NaN where the row is."""
+        values = np.where(np.isnan(x[:, :1]).any(axis=1), np.nan, self.factor.mean[self.factor.p])
+        for rows, centred in self.centred_blocks(x):
+            values[rows] += centred @ self.slopes
+        return values
+
+    def unit_variance_at(self, x: Floats) -> Floats:
+        """The variance of `mean_at` if sigma were 1: x(X'WX)⁻¹x' for each row."""
+        values = np.full(len(x), self.design.intercept / self.factor.weight)
+        for rows, centred in self.centred_blocks(x):
+            whitened = centred @ self.inverse
+            values[rows] += np.einsum("ij,ij->i", whitened, whitened)
+        return values
+
+    def arbitrary_at(self, x: Floats) -> Bools:
+        """The rows whose fitted value depends on which columns were called aliased."""
+        factor, pivots, aliased = self.factor, self.fit.pivots, self.fit.aliased
+        arbitrary = np.zeros(len(x), np.bool_)
+        if not aliased:
+            return arbitrary
+        columns = factor.r * factor.scale
+        dependencies = self.inverse @ ((columns[:, pivots] @ self.inverse).T @ columns[:, aliased])
+        typical = np.linalg.norm(columns[:, aliased], axis=0) / math.sqrt(factor.weight)
+        for rows, centred in self.centred_blocks(x):
+            given = x[rows, aliased]
+            gap = given - factor.mean[aliased] - centred @ dependencies
+            parts = np.abs(given) + typical + np.abs(centred) @ np.abs(dependencies)
+            arbitrary[rows] = (np.abs(gap) > _ESTIMABLE * parts).any(axis=1)
+        return arbitrary

@@ -1,0 +1,260 @@
+"""The fitted linear model, and `lm`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+
+from ..design import Design, build_design
+from ..errors import InputError
+from . import variance
+from .distributions import critical_value, f_test, t_test
+from .estimates import Estimates, beyond_rounding
+from .influence import Influence
+from .position import position_of, single_terms
+from .prediction import predict
+from .summary import Summary, brief
+from .tables import frame, matrix, series
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def lm(
+    first: Any, second: Any, *, weights: Any = None, subset: Any = None, intercept: bool = True
+) -> LinearModel:
+    """Fit a linear model by least squares, from `(formula, data)` or `(X, y)`.
+
+    `weights` is a column's name or one value a row, and `subset` a mask or row positions.
+    """
+    model = LinearModel(build_design(first, second, weights=weights, subset=subset, intercept=intercept))
+    _ = model.estimates  # data that cannot be fitted is refused here, and not at the first use
+    return model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearModel:
+    """A least-squares fit. Each result is worked out on first use, and handed out as a copy.
+
+    `selected` says that the terms were chosen on the same data, which the summary then mentions.
+    """
+
+    design: Design
+    _: KW_ONLY
+    selected: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"design": self.design, "selected": self.selected}
+
+    def __repr__(self) -> str:
+        return brief(self)
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """The arrays behind the results, for the package's own use."""
+        return Estimates(self.design)
+
+    @cached_property
+    def _influence(self) -> Influence:
+        return Influence(self.estimates)
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return ("(Intercept)",) * self.design.intercept + self.design.columns
+
+    @property
+    def formula(self) -> str:
+        return self.design.formula
+
+    @property
+    def terms(self) -> list[str]:
+        return [term.label for term in self.design.terms]
+
+    @property
+    def contrasts(self) -> dict[str, pd.DataFrame]:
+        """For each factor, the values of its columns at each level."""
+        return {name: table.copy() for name, table in self.design.contrasts.items()}
+
+    @property
+    def aliased(self) -> list[str]:
+        """The coefficients that are NaN, because their columns depend on earlier ones."""
+        return [self.design.columns[column] for column in self.estimates.fit.aliased]
+
+    @property
+    def coef(self) -> pd.Series[float]:
+        return series(self.estimates.coef, self._names, "estimate")
+
+    @property
+    def coef_table(self) -> pd.DataFrame:
+        e = self.estimates
+        errors, p = e.sigma * e.unit_errors, t_test(e.t, e.df_resid)
+        return frame({"estimate": e.coef, "std_error": errors, "t": e.t, "p": p}, self._names)
+
+    @property
+    def vcov(self) -> pd.DataFrame:
+        e = self.estimates
+        root = e.sigma * e.root
+        return matrix(e.spread(e.spread(root @ root.T).T), self._names, self._names)
+
+    @property
+    def std_coef(self) -> pd.Series[float]:
+        """The slopes when every column and the response have unit variance."""
+        scale, p = self.estimates.factor.scale, self.estimates.factor.p
+        slopes = self.estimates.coef[int(self.design.intercept) :]
+        return series(slopes * scale[:p] / scale[p], self.design.columns, "std_coef")
+
+    @property
+    def fitted(self) -> pd.Series[float]:
+        return series(self.design.y - self.estimates.residuals, self.design.index, "fitted")
+
+    @property
+    def residuals(self) -> pd.Series[float]:
+        """The response less the fitted values, unweighted."""
+        return series(self.estimates.residuals, self.design.index, "residuals")
+
+    @property
+    def n(self) -> int:
+        return self.design.n
+
+    @property
+    def df_resid(self) -> int:
+        return self.estimates.df_resid
+
+    @property
+    def rss(self) -> float:
+        return self.estimates.rss
+
+    @property
+    def sigma(self) -> float:
+        return self.estimates.sigma
+
+    @property
+    def rsq(self) -> float:
+        """R², uncentred if there is no intercept."""
+        return self._criterion("rsq")
+
+    @property
+    def adjr2(self) -> float:
+        return self._criterion("adjr2")
+
+    @property
+    def f(self) -> float:
+        """The F statistic for all the slopes together."""
+        return self._overall_test[0]
+
+    @property
+    def f_p(self) -> float:
+        return self._overall_test[1]
+
+    @cached_property
+    def loglik(self) -> float:
+        weights = self.design.weights
+        log_weights = 0.0 if weights is None else float(np.log(weights).sum())
+        return (log_weights - self._criterion(0.0) - self.n * (math.log(2 * math.pi) + 1)) / 2
+
+    @property
+    def aic(self) -> float:
+        """R's `AIC()`. It differs from the AIC of `step` by a constant."""
+        return self._penalised("aic")
+
+    @property
+    def bic(self) -> float:
+        """R's `BIC()`."""
+        return self._penalised("bic")
+
+    @cached_property
+    def press(self) -> float:
+        """The weighted sum of squared leave-one-out errors. NaN if a row has leverage 1."""
+        return self._influence.press
+
+    @property
+    def pred_rsq(self) -> float:
+        """R² with PRESS in place of the RSS."""
+        return float(self.estimates.criteria.value("rsq", self.press, 0))
+
+    def _criterion(self, criterion: str | float) -> float:
+        return float(self.estimates.criteria.value(criterion, self.rss, self.estimates.fit.rank))
+
+    def _penalised(self, criterion: str) -> float:
+        """The variance counts as a parameter."""
+        e = self.estimates
+        return float(e.criteria.penalty(criterion, e.fit.rank + 1)) - 2 * self.loglik
+
+    @cached_property
+    def _overall_test(self) -> tuple[float, float]:
+        fit = self.estimates.fit
+        f, p = f_test(beyond_rounding(np.sum(fit.effects() ** 2), fit), fit.rank, self.rss, self.df_resid)
+        return float(f), float(p)
+
+    def summary(self) -> Summary:
+        """R's summary: text when printed, and HTML in a notebook."""
+        return Summary(self)
+
+    @overload
+    def predict(self, new: Any = None, interval: None = None) -> pd.Series[float]: ...
+
+    @overload
+    def predict(
+        self,
+        new: Any = None,
+        interval: Literal["confidence", "prediction"] = ...,
+        level: float = 0.95,
+        *,
+        weights: Any = None,
+    ) -> pd.DataFrame: ...
+
+    def predict(
+        self, new: Any = None, interval: str | None = None, level: float = 0.95, *, weights: Any = None
+    ) -> pd.Series[float] | pd.DataFrame:
+        """Fitted values at new rows, or at the model's own. With an interval, columns `fit lower upper`.
+
+        `weights` are those of the new rows, for a prediction interval: 1 unless given.
+        """
+        return predict(self.estimates, new, interval, level, weights)
+
+    def confint(self, level: float = 0.95, simultaneous: str | None = None) -> pd.DataFrame:
+        """Intervals for the coefficients: one at a time, or "bonferroni", "scheffe" or "maxmod" for all."""
+        e = self.estimates
+        reach = critical_value(level, e.df_resid, simultaneous, e.rank) * e.sigma * e.unit_errors
+        return frame({"lower": e.coef - reach, "upper": e.coef + reach}, self._names)
+
+    def anova(self) -> pd.DataFrame:
+        """The sequential analysis of variance: each term after those before it."""
+        return variance.sequential(self.estimates)
+
+    def lack_of_fit(self) -> pd.DataFrame:
+        """Test the model against the means of rows that have the same predictors."""
+        return variance.lack_of_fit(self.estimates)
+
+    def vif(self) -> pd.DataFrame:
+        """Variance inflation by term; generalised for a term of several columns."""
+        return variance.inflation(self.estimates)
+
+    def influence(self) -> pd.DataFrame:
+        """Leverage, scaled residuals and deletion measures, one row for each row of the data."""
+        return frame(self._influence.measures(), self.design.index)
+
+    def dfbetas(self) -> pd.DataFrame:
+        """How far each row moves each estimated coefficient, in standard errors."""
+        names = [name for name, known in zip(self._names, self.estimates.estimated, strict=True) if known]
+        return matrix(self._influence.dfbetas(), self.design.index, names)
+
+    def add1(self, scope: str) -> pd.DataFrame:
+        """The effect of adding each of a formula's terms whose margins the model holds."""
+        position = position_of(self.design, self.design.widen(scope))
+        if position.held.all():
+            raise InputError(f"The scope {scope!r} has no term that the model lacks.")
+        return single_terms(position, ~position.held)
+
+    def drop1(self) -> pd.DataFrame:
+        """The effect of deleting the columns of each term that is no other term's margin."""
+        position = position_of(self.design, self.design, self.estimates.factor)
+        return single_terms(position, position.held)
+
+    def update(self, formula: str) -> LinearModel:
+        """Another model of the same data. A dot stands for that side of this model's formula."""
+        return LinearModel(self.design.update(formula), selected=self.selected)

@@ -1,0 +1,162 @@
+"""A model among the terms of a scope, and the models one term away: `add1`, `drop1` and `step` share it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..core.criteria import Criteria, Criterion
+from ..core.factor import Factor
+from ..core.fit import Fit
+from ..core.walk import Moves, Walk
+from ..design import Design
+from .distributions import f_test
+from .estimates import rss_of
+from .reduction import blocks_of, factor_of
+from .tables import frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STAY = -1  # in place of a term: no move
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """The model as it stands, then each model without one term, then each with one more."""
+
+    term: Ints  # positions in the scope
+    leaving: Bools
+    rss: Floats
+    rank: Ints  # without the intercept
+
+    def __getitem__(self, rows: Ints | Bools) -> Options:
+        return Options(self.term[rows], self.leaving[rows], self.rss[rows], self.rank[rows])
+
+    @property
+    def df(self) -> Ints:
+        return np.abs(self.rank - int(self.rank[0]))
+
+    def tests(self, criteria: Criteria) -> tuple[Floats, Floats]:
+        """Each move's partial F, on the variance of the larger of its two models, and its p-value."""
+        df_resid = criteria.n - criteria.intercept - np.maximum(self.rank, self.rank[0])
+        return f_test(np.abs(self.rss - self.rss[0]), self.df, np.minimum(self.rss, self.rss[0]), df_resid)
+
+    def table(self, labels: list[str], criteria: Criteria, criterion: Criterion | None) -> pd.DataFrame:
+        """R's table of single-term changes. `labels` names the moves."""
+        stay = self.term == STAY
+        columns = {
+            "df": np.where(stay, np.nan, self.df),
+            "ss": np.where(stay, np.nan, np.abs(self.rss - self.rss[0])),
+            "rss": self.rss,
+        }
+        if criterion is not None:
+            columns[column_name(criterion)] = criteria.value(criterion, self.rss, self.rank)
+        columns["f"], columns["p"] = self.tests(criteria)
+        return frame(columns, ["<none>", *labels])
+
+
+def column_name(criterion: Criterion) -> str:
+    return criterion if isinstance(criterion, str) else "criterion"
+
+
+class Position:
+    """Moves are updates of the scope's factor, unless R would code the model's factors in another way."""
+
+    def __init__(self, scope: Design, terms: list[int], factor: Factor | None = None) -> None:
+        self.scope = scope
+        self.terms = list(terms)  # in the order in which they entered, which decides the coding
+        blocks = blocks_of(scope)
+        held = np.zeros(blocks.count, np.bool_)
+        held[self.terms] = True
+        self._walk = Walk(factor or factor_of(scope), blocks, held)
+        self._settle()
+
+    @property
+    def held(self) -> Bools:
+        return self._walk.held
+
+    @property
+    def fit(self) -> Fit:
+        """The model as it stands. The next move may change it in place."""
+        return self._own.fit
+
+    @property
+    def scope_factor(self) -> Factor:
+        return self._walk.fit.factor
+
+    def take(self, term: int) -> None:
+        """Drop a term if it is held, else add it."""
+        if self.held[term]:
+            self.terms.remove(term)
+        else:
+            self.terms.append(term)
+        self._walk.take(term)
+        self._settle()
+
+    def options(self, allowed: Bools) -> Options:
+        """The allowed moves that margins leave open. As in R, a drop deletes columns and recodes nothing."""
+        free = allowed & self._walk.blocks.movable(self.held)
+        drops = np.array(self.terms, np.int64)[free[self.terms]]
+        adds = np.flatnonzero(free & ~self.held)
+        stay = Moves(np.array([STAY]), np.array([rss_of(self.fit)]), np.array([self.fit.rank]))
+        parts = zip(stay, self._moves(self._own, self._places, drops), self._additions(adds), strict=True)
+        term, rss, rank = Moves._make(map(np.concatenate, parts))
+        norms, tolerance = np.sqrt(rss), self.fit.tolerance
+        rss[(np.abs(norms - norms[0]) <= tolerance) | (rank == rank[0])] = rss[0]
+        rss[(norms <= tolerance) | (rank + self.scope.intercept >= self.scope.n)] = 0.0
+        return Options(term, (term != STAY) & np.append(self.held, False)[term], rss, rank)
+
+    def _settle(self) -> None:
+        self._own, self._places = self._coded_with([])
+
+    def _coded_with(self, others: list[int]) -> tuple[Walk, Ints | None]:
+        """The model, coded as in one formula with some other terms, and where that puts the scope's terms."""
+        terms = self.terms + others
+        if self.scope.same_coding(terms):
+            return self._walk, None
+        design = self.scope.select(terms)
+        places = np.full(len(self.held), -1)
+        places[terms] = design.positions(self.scope.terms[term].key for term in terms)
+        held = np.zeros(len(terms), np.bool_)
+        held[places[self.terms]] = True
+        return Walk(factor_of(design), blocks_of(design), held), places
+
+    def _additions(self, adds: Ints) -> Moves:
+        """As in R, the candidates are coded together, unless that would change the model's own fit."""
+        if not len(adds):
+            return self._moves(self._own, self._places, adds)
+        walk, places = self._coded_with(adds.tolist())
+        own = self.fit
+        if walk.fit.rank == own.rank and abs(walk.fit.rss**0.5 - own.rss**0.5) <= own.tolerance:
+            return self._moves(walk, places, adds)
+        designs = (self.scope.select([*self.terms, term]) for term in adds.tolist())
+        fits = (Fit(factor_of(design), range(design.x.shape[1])) for design in designs)
+        rss, rank = zip(*((fit.rss, fit.rank) for fit in fits), strict=True)
+        return Moves(adds, np.array(rss), np.array(rank))
+
+    @staticmethod
+    def _moves(walk: Walk, places: Ints | None, terms: Ints) -> Moves:
+        if not len(terms):
+            return Moves(terms, np.zeros(0), terms)
+        blocks = terms if places is None else places[terms]
+        allowed = np.zeros(len(walk.held), np.bool_)
+        allowed[blocks] = True
+        moves = walk.moves(allowed)
+        rows = np.searchsorted(moves.block, blocks)
+        return Moves(terms, moves.rss[rows], moves.rank[rows])
+
+
+def position_of(design: Design, scope: Design, factor: Factor | None = None) -> Position:
+    """A model's place in a scope that holds all its terms."""
+    return Position(scope, scope.positions(term.key for term in design.terms), factor)
+
+
+def single_terms(position: Position, allowed: Bools) -> pd.DataFrame:
+    """The table of `add1` or `drop1`."""
+    scope, options = position.scope, position.options(allowed)
+    labels = [scope.terms[term].label for term in options.term[1:]]
+    return options.table(labels, Criteria(scope.n, scope.intercept, position.scope_factor.tss), "aic")
