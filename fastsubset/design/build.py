@@ -70,7 +70,7 @@ def _read_formula(text: str, data: Any) -> tuple[Source, Formula]:
 
 
 def _read_xy(x: Any, y: Any) -> tuple[Source, Formula]:
-    table, named = read_x(x, y.index.copy() if hasattr(y, "iloc") else None)
+    table, named = _read_x(x, y.index.copy(deep=True) if hasattr(y, "iloc") else None)
     inputs = table.names
     columns, left_out = columns_for_dot(table)
     warn_row_names(left_out)
@@ -87,7 +87,7 @@ def _read_xy(x: Any, y: Any) -> tuple[Source, Formula]:
     return Source(table, inputs=inputs, named=named), Formula(response, tuple(zip(columns)), True)
 
 
-def read_x(x: Any, index: Any) -> tuple[Table, bool]:
+def _read_x(x: Any, index: Any) -> tuple[Table, bool]:
     """A copy of X, and whether it came with names. Booleans are 0 and 1 here, as dummies are meant."""
     named = isinstance(x, dict) or hasattr(x, "iloc") or hasattr(x, "to_pandas")
     if not named:

@@ -54,10 +54,16 @@ def keep_every_level(formula: Formula, factors: set[Expr]) -> Iterator[set[Expr]
         yield keeps
 
 
+def number_part(variable: Expr) -> Part:
+    """The part of a variable that is one numeric column."""
+    return Part(variable, (0,), ("",))
+
+
 def _reduced_part(variable: Expr, value: Value) -> Part:
     if not isinstance(value, Factor):
-        count = 1 if value.ndim == 1 else value.shape[1]
-        return Part(variable, tuple(range(count)), tuple(str(k + 1) * (count > 1) for k in range(count)))
+        if value.ndim == 1:
+            return number_part(variable)
+        return Part(variable, tuple(range(value.shape[1])), tuple(str(k + 1) for k in range(value.shape[1])))
     levels = value.levels if value.logical else value.used_levels()
     if len(levels) < 2:
         raise InputError(f"The factor {spell(variable)!r} has only the level {levels[0]!r} in the rows used.")

@@ -24,7 +24,7 @@ from fastsubset.design.assemble import (
 )
 from fastsubset.design.formula import Formula, Variables, update_formula
 from fastsubset.design.replay import replay
-from fastsubset.design.syntax import Column, Expr, Part, names_in, spell
+from fastsubset.design.syntax import Column, Expr, names_in, spell
 from fastsubset.design.table import Table
 from fastsubset.design.values import Factor
 from fastsubset.errors import InputError
@@ -189,7 +189,7 @@ class Design:
         columns = [int(column) for column in column_positions]
         variables = [self._as_variable(column) for column in columns]
         formula = self._recipe.formula.with_terms(zip(variables))
-        return self._take(columns, formula, tuple((Part(variable, (0,), ("",)),) for variable in variables))
+        return self._take(columns, formula, tuple((codings.number_part(variable),) for variable in variables))
 
     def update(self, formula: str) -> Design:
         """Another model of the same data, weights and subset. A dot stands for that side of this one.
@@ -239,7 +239,7 @@ class Design:
     @cached_property
     def _coding(self) -> codings.Coding:
         recipe = self._recipe
-        return recipe.coding or tuple((Part(name, (0,), ("",)),) for name in recipe.formula.names)
+        return recipe.coding or tuple((codings.number_part(name),) for name in recipe.formula.names)
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -278,7 +278,7 @@ class Design:
     def _as_variable(self, column: int) -> Expr:
         term = bisect_right(self._starts, column) - 1
         parts = self._coding[term]
-        if len(parts) == 1 and parts[0].suffixes == ("",) and parts[0].levels is None:
+        if parts == (codings.number_part(parts[0].variable),):
             return parts[0].variable
         return Column(self.columns[column], codings.single_column(parts, column - self._starts[term]))
 

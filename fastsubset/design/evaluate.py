@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsubset.arrays import Floats
 from fastsubset.design.coding import term_matrix
 from fastsubset.design.functions import FACTOR_MAKERS, FUNCTIONS, STATEFUL
 from fastsubset.design.syntax import DOT, Call, Column, Expr, Literal, spell
@@ -86,10 +87,10 @@ class Evaluator:
         except (TypeError, ValueError, AttributeError, OverflowError) as error:
             raise InputError(f"In {spell(call)}: these are not arguments that it takes.") from error
 
-    def numbers(self, variable: Expr, role: str) -> Any:
+    def numbers(self, variable: Expr, role: str) -> Floats:
         """A variable that must be one numeric column."""
         what = f"The {role} {spell(variable)!r}"
         values = as_numbers(self(variable), what)
-        if values.size != len(values):
+        if values.ndim > 1:
             raise InputError(f"{what} must be one column.")
-        return values.reshape(-1)
+        return values

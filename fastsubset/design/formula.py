@@ -16,6 +16,7 @@ from fastsubset.design.syntax import (
     Column,
     Expr,
     Literal,
+    bracketed,
     is_call,
     names_in,
     replace_dot,
@@ -53,7 +54,7 @@ class Formula:
 
     def __str__(self) -> str:
         terms = [*self.terms, *((offset,) for offset in self.offsets)]
-        right = " + ".join(":".join(spell(variable, True) for variable in term) for term in terms)
+        right = " + ".join(":".join(spell(bracketed(v), True) for v in term) for term in terms)
         return f"{spell(self.response, True)} ~ {right or 1}{'' if self.intercept else ' - 1'}"
 
 

@@ -25,7 +25,10 @@ State = dict[str, Any]
 def _numbers(argument: Any) -> Floats:
     if isinstance(argument, str | list):
         raise InputError(f"{argument!r} is not a number.")
-    return np.asarray(as_numbers(argument, "its argument"), np.float64)
+    numbers = np.asarray(as_numbers(argument, "its argument"), np.float64)
+    if numbers.ndim > 1:
+        raise InputError("its argument has several columns.")
+    return numbers
 
 
 def _finite_column(argument: Any) -> Floats:
@@ -122,9 +125,15 @@ def _poly(x: Any, degree: float = 1.0, raw: bool = False, *, state: State) -> Fl
         raise InputError("it takes one variable and a degree, which is a whole number from 1.")
     limits.check(int(degree), limits.DEGREE, "degrees in a polynomial")
     limits.check(len(values) * int(degree), limits.CELLS, "cells in the model matrix")
-    if not raw and not state and degree >= len(np.unique(values[~np.isnan(values)])):
-        raise InputError("the degree must be less than the number of distinct values.")
-    return np.asarray(poly(values, int(degree), raw=bool(raw), _state=state))
+    if not raw:
+        if not state:
+            distinct = np.unique(values[~np.isnan(values)])
+            if degree >= len(distinct):
+                raise InputError("the degree must be less than the number of distinct values.")
+            state.update(center=distinct.mean(), spread=np.ptp(distinct) / 4)
+        values = (values - state["center"]) / state["spread"]  # the same basis, with no overflow
+    basis = np.asarray(poly(values, int(degree), raw=bool(raw), _state=state))
+    return basis[:, 0] if degree == 1 else basis
 
 
 def _scale(x: Any, center: bool | float = True, scale: bool | float = True, *, state: State) -> Floats:

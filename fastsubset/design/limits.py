@@ -5,6 +5,7 @@ from fastsubset.errors import InputError
 FORMULA_LENGTH = 1_000_000
 PARSED_TOKENS = 50_000  # a plain sum of names is not tokenised, so only its length counts
 NESTING = 50
+OPERATOR_DEPTH = 100
 INTERACTION_ORDER = 12
 TERM_PRODUCTS = 500_000
 COLUMNS = 100_000

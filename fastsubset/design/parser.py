@@ -35,8 +35,8 @@ def parse(text: str) -> tuple[Expr | None, Expr]:
     tree = _parse_tokens(text)
     while isinstance(tree, Call) and tree.function == "(" and len(tree.args) == 1:
         tree = tree.args[0]
-    if not isinstance(tree, Call) or tree.function != "~":
-        raise InputError(f"The formula {text[:200]!r} needs a ~, as in 'y ~ a + b'.")
+    if not isinstance(tree, Call) or tree.function != "~" or is_call(tree.args[0], "~"):
+        raise InputError(f"The formula {text[:200]!r} needs one ~, as in 'y ~ a + b'.")
     return (tree.args[0] if len(tree.args) == 2 else None), tree.args[-1]
 
 
@@ -64,7 +64,7 @@ def _parse_tokens(text: str) -> Expr:
 
 def _tokens(text: str) -> Iterator[tuple[str, Expr]]:
     """formulaic's kinds of token. `f(x)` becomes `f call (x)`, and a bare bracket is a call of "("."""
-    wants_operand, depth, previous = True, 0, ""
+    wants_operand, depth, chained, previous = True, 0, 0, ""
     for match in _TOKEN.finditer(text):
         kind, word = str(match.lastgroup), match[str(match.lastgroup)]
         symbol = word.replace("**", "^") if kind == "symbol" else ""
@@ -76,7 +76,8 @@ def _tokens(text: str) -> Iterator[tuple[str, Expr]]:
                 symbol = "^-x" if (previous, symbol) == ("^", "-") else f"{symbol}x"
             if symbol not in _resolver().operator_table:
                 raise SyntaxError(f"{word!r} at character {match.start() + 1} is out of place")
-            wants_operand = True
+            wants_operand, chained = True, 0 if symbol in ("+", "-", ",") else chained + 1
+            limits.check(chained, limits.OPERATOR_DEPTH, "operators nested in the formula")
             yield "operator", symbol
         elif not wants_operand:
             raise SyntaxError(f"an operator is missing before {word!r}")
@@ -126,7 +127,7 @@ def _expression(node: Any, leaves: list[Expr], depth: int) -> Expr:
     """Our tree for formulaic's, with sums and argument lists flattened so that their length is no depth."""
     if not hasattr(node, "operator"):
         return leaves[int(node.token)]
-    limits.check(depth, 2 * limits.NESTING, "operators nested in the formula")
+    limits.check(depth, limits.OPERATOR_DEPTH, "operators nested in the formula")
     symbol = node.operator.symbol
     if symbol not in ("+", "-", ","):
         args = tuple(_expression(arg, leaves, depth + 1) for arg in node.args)

@@ -65,10 +65,8 @@ def read_weights(weights: Any, table: Table) -> Floats | None:
     if weights is None:
         return None
     if isinstance(weights, str) or (isinstance(weights, int) and str(weights) in table):
-        values = as_numbers(table.column(str(weights)), f"The weights column {weights!r}")
-    else:
-        values = read_numbers(weights, table, "weights")
-    return values
+        return as_numbers(table.column(str(weights)), f"The weights column {weights!r}")
+    return read_numbers(weights, table, "weights")
 
 
 def read_subset(subset: Any, table: Table) -> Ints | None:

@@ -77,8 +77,18 @@ def replace_dot(expr: Expr, meaning: Expr) -> Expr:
     if expr == DOT:
         return meaning
     if isinstance(expr, Call):
-        return Call(expr.function, tuple(replace_dot(arg, meaning) for arg in expr.args))
+        inner = bracketed(meaning) if _is_operation(expr) else meaning
+        return Call(expr.function, tuple(replace_dot(arg, inner) for arg in expr.args))
     return expr
+
+
+def bracketed(expr: Expr) -> Expr:
+    """The expression, in brackets if it would otherwise print as part of the operation around it."""
+    return Call("(", (expr,)) if _is_operation(expr) else expr
+
+
+def _is_operation(expr: Expr) -> bool:
+    return isinstance(expr, Call) and expr.function != "(" and not re.fullmatch(NAME, expr.function)
 
 
 def spell(expr: Expr, backticks: bool = False) -> str:
