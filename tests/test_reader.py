@@ -1,0 +1,111 @@
+"""Files as people and spreadsheets save them give the clean table, or a message that names the cause."""
+
+import io
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastsubset.cli.reader import read_table
+from fastsubset.design import build_design
+from fastsubset.errors import InputError
+
+CLEAN = "y,a,g\n1.5,2,u\n2.5,NA,v\n4,6,u\n"
+TABLE = pd.DataFrame({"y": [1.5, 2.5, 4], "a": [2, np.nan, 6], "g": pd.Series(["u", "v", "u"], dtype=object)})
+SAME = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n") + " \n,,\n",
+    "title": "My trial\n\n" + CLEAN,
+    "title from a sheet": "My trial,,\n,,\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "padded": CLEAN.replace(",", " , "),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "empty cell": CLEAN.replace("NA", ""),
+    "quoted": '"y","a","g"\n"1.5","2","u"\n"2.5","","v"\n"4","6","u"\n',
+    "write.csv": '"","y","a","g"\n"1",1.5,2,"u"\n"2",2.5,NA,"v"\n"3",4,6,"u"\n',
+    "write.table": '"y"\t"a"\t"g"\n"1"\t1.5\t2\t"u"\n"2"\t2.5\tNA\t"v"\n"3"\t4\t6\t"u"\n',
+}
+
+
+def read(folder, text, name="data.csv"):
+    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_table(str(folder / name))
+
+
+def assert_clean(frame):
+    pd.testing.assert_frame_equal(frame.reset_index(drop=True), TABLE)
+
+
+@pytest.mark.parametrize("text", SAME.values(), ids=SAME)
+def test_text_variants_give_the_clean_table(tmp_path, text):
+    assert_clean(read(tmp_path, text))
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAME["semicolons"].encode())))
+    assert_clean(read_table("-"))
+
+
+def test_excel(tmp_path):
+    with pd.ExcelWriter(tmp_path / "data.xlsx") as writer:
+        TABLE.to_excel(writer, startrow=2, startcol=1)
+        writer.sheets["Sheet1"]["A1"] = "My trial"
+    assert_clean(read_table(tmp_path / "data.xlsx"))
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    table = TABLE.assign(g=pd.Categorical(["u", "v", "u"], ["v", "u"], ordered=True))
+    table.to_parquet(tmp_path / "data.parquet")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "data.parquet"), table)
+
+
+@pytest.mark.parametrize("name", ["data[1].csv", "it's; here.csv", "x=1.CSV", "data"])
+def test_a_file_name_is_only_a_name(tmp_path, name):
+    (tmp_path / "data1.csv").write_text("other,table\n1,2\n")
+    assert_clean(read(tmp_path, CLEAN, name))
+
+
+def test_cells_keep_their_values(tmp_path):
+    frame = read(tmp_path, 'x,id,t,l\n0.1234567890123456789,1_2,#1,TRUE\n1e-300,3_4,"a, ""b""",FALSE\n')
+    expected = {"x": [0.1234567890123456789, 1e-300], "id": ["1_2", "3_4"], "t": ["#1", 'a, "b"']}
+    assert frame.to_dict("list") == {**expected, "l": [True, False]}
+    assert list(read(tmp_path, '"","a","b"\n"Fiat",1,2\n"Volvo",3,4\n').index) == ["Fiat", "Volvo"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "no rows"),
+        ("y,a\n", "no rows"),
+        ("y a\n1 2\n3 4\n", "Separate cells"),
+        ('"y" "a"\n"1" 1 2\n"2" 3 4\n', "Separate cells"),
+        (CLEAN + "7,8\n", r"7 \| 8.*differ in length"),
+        (CLEAN + "7,8,u,9\n", r"u \| 9.*differ in length"),
+        (CLEAN.replace("y,a,g", "y,,g"), "no name for column 2"),
+        (CLEAN.replace("y,a,g", "y,a,a"), "more than one column named 'a'"),
+        (CLEAN.replace("NA", "n/a"), "'a' is mostly numbers, but holds 'n/a'"),
+        (CLEAN.replace("NA", "#DIV/0!"), "'a' is mostly numbers"),
+        ("y;a\n1,5;2\n2,5;3\n4;6\n", "decimal comma"),
+        ("y;a\n1,5;2,5\n2,5;3,5\n4,5;6,5\n", "decimal comma"),
+        (CLEAN.replace("u", "é").encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_ambiguous_files_name_the_cause(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        build_design("y ~ .", read(tmp_path, text))
+
+
+def test_unreadable_files_are_input_errors(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.csv.*No such file"):
+        read_table(tmp_path / "absent.csv")
+    for name in ("data.xlsx", "data.parquet"):
+        with pytest.raises(InputError, match=f"Cannot read .*{name}"):
+            read(tmp_path, CLEAN, name)
