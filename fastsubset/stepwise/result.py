@@ -57,10 +57,11 @@ class Stepwise:
         criteria, criterion, moved = self._rule.criteria, self._rule.criterion, self._stages[:-1]
         rss = np.array([stage.options.rss[0] for stage in self._stages])
         rank = np.array([stage.options.rank[0] for stage in self._stages])
+        df = np.diff(-rank, prepend=np.nan)
         columns = {
             "step": ["", *(_label(stage.options, stage.taken, self._scope) for stage in moved)],
-            "df": -np.diff(rank, prepend=np.nan) + 0.0,
-            "ss": np.abs(np.diff(rss, prepend=np.nan)),
+            "df": df,
+            "ss": np.abs(np.diff(rss, prepend=np.nan)) * (df != 0),
             "df_resid": criteria.n - criteria.intercept - rank,
             "rss": rss,
         }
