@@ -60,6 +60,14 @@ def test_excel(tmp_path):
     assert_clean(read_table(tmp_path / "data.xlsx"))
 
 
+def test_a_table_on_a_later_sheet_is_named(tmp_path):
+    with pd.ExcelWriter(tmp_path / "data.xlsx") as writer:
+        pd.DataFrame({"Notes": ["See the next sheet"]}).to_excel(writer, sheet_name="Notes", index=False)
+        TABLE.to_excel(writer, sheet_name="Data")
+    with pytest.raises(InputError, match="first sheet"):
+        read_table(tmp_path / "data.xlsx")
+
+
 def test_parquet_keeps_its_types(tmp_path):
     table = TABLE.assign(g=pd.Categorical(["u", "v", "u"], ["v", "u"], ordered=True))
     table.to_parquet(tmp_path / "data.parquet")

@@ -26,12 +26,13 @@ def read_table(path_or_dash: str | Path) -> pd.DataFrame:
     """The table in a delimited text, Parquet or xlsx file, or in delimited text on standard input ("-")."""
     path = Path(path_or_dash)
     name = "standard input" if path_or_dash == "-" else repr(str(path))
+    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
     try:
         # The readers are given bytes, so none of them can take a file's name for a URL, a glob or SQL.
         content = io.BytesIO(sys.stdin.buffer.read() if path_or_dash == "-" else path.read_bytes())
         if path.suffix.lower() in (".parquet", ".pq"):
             return pd.read_parquet(content, engine="pyarrow")
-        cells = _sheet_cells(content) if path.suffix.lower() in (".xlsx", ".xlsm") else _text_cells(content)
+        cells = _sheet_cells(content) if is_workbook else _text_cells(content)
     except ImportError as error:
         raise InputError(f"Cannot read {name}: install fastsubset[files] for Parquet and Excel.") from error
     except UnicodeDecodeError:
@@ -41,7 +42,14 @@ def read_table(path_or_dash: str | Path) -> pd.DataFrame:
         if "sniffing" in cause:  # DuckDB's own words are about its options
             cause = f"its layout is not recognised. {_DIALECTS}"
         raise InputError(f"Cannot read {name}: {cause}") from error
-    return _frame(_without_margins(cells), name)
+    cells, name = _without_margins(cells), f"the first sheet of {name}" if is_workbook else name
+    if len(cells) < 2:
+        raise InputError(f"There are no rows of data in {name}.")
+    if cells.shape[1] < 2:
+        raise InputError(
+            f"Found one column in {name}. {'Put the table there.' if is_workbook else _DIALECTS}"
+        )
+    return _frame(cells, name)
 
 
 def _text_cells(content: io.BytesIO) -> Cells:
@@ -73,14 +81,11 @@ def _without_margins(cells: Cells) -> Cells:
     filled = np.array([bool(cell and cell.strip()) for cell in cells.flat], bool).reshape(cells.shape)
     counts = filled.sum(axis=1)
     rows = (counts > 0) & np.logical_or.accumulate(counts >= min(2, counts.max(initial=0)))
-    return cells[rows].compress(filled[rows].any(axis=0), axis=1)
+    table: Cells = cells[rows][:, filled[rows].any(axis=0)]
+    return table
 
 
 def _frame(cells: Cells, name: str) -> pd.DataFrame:
-    if len(cells) < 2:
-        raise InputError(f"There are no rows of data in {name}.")
-    if cells.shape[1] < 2:
-        raise InputError(f"Found one column in {name}. {_DIALECTS}")
     header, body = [cell.strip() for cell in cells[0] if cell is not None], cells[1:]
     if any(re.fullmatch(r"\d+[;\t|]-?\d+", cell) for cell in header):  # 1,5;2,5 was split at its commas
         raise InputError(f"The numbers in {name} have a decimal comma. Save them with a decimal point.")

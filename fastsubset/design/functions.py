@@ -16,7 +16,16 @@ import numpy as np
 from fastsubset.arrays import Floats
 from fastsubset.design import limits
 from fastsubset.design.syntax import SUBTRACT
-from fastsubset.design.values import Factor, Value, as_factor, as_numbers, level_name, logical, missing_rows
+from fastsubset.design.values import (
+    Factor,
+    Value,
+    as_factor,
+    as_numbers,
+    level_name,
+    logical,
+    missing_rows,
+    sorted_levels,
+)
 from fastsubset.errors import InputError
 
 State = dict[str, Any]
@@ -92,7 +101,7 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Value:
     truth = _numbers(test)
     if isinstance(yes, str) and isinstance(no, str):
         chosen = Factor(logical(truth != 0, np.isnan(truth)).codes, (no, yes))
-        return chosen.with_levels(sorted({yes, no}, key=str.casefold))
+        return chosen.with_levels(sorted_levels([yes, no]))
     return np.where(np.isnan(truth), np.nan, np.where(truth != 0, _numbers(yes), _numbers(no)))
 
 
@@ -154,7 +163,9 @@ def _summary(function: Callable[[Floats], Any], x: Any, *, state: State, **optio
         raise InputError("its only option is na.rm.")
     if not state:
         values = _finite_column(x)
-        state["value"] = function(values[~np.isnan(values)])
+        if len(seen := values[~np.isnan(values)]) < 2:
+            raise InputError("its argument has fewer than two values.")
+        state["value"] = function(seen)
     return float(state["value"])
 
 

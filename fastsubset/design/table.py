@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastsubset.arrays import Floats
-from fastsubset.design.values import Factor, Value, read_column
+from fastsubset.design.values import Factor, Value, read_column, sorted_levels
 from fastsubset.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,7 +34,10 @@ def as_frame(data: Any, what: str) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if hasattr(data, "to_pandas"):
-        data = data.to_pandas()
+        from_polars, data = type(data).__module__.startswith("polars"), pd.DataFrame(data.to_pandas())
+        for name in data.select_dtypes("category") if from_polars else ():
+            if not (levels := data[name].cat).ordered:  # a Polars Categorical has no order of its own
+                data[name] = levels.reorder_categories(sorted_levels(levels.categories))
     if isinstance(data, Mapping):
         data = [dict(data)] if all(map(pd.api.types.is_scalar, data.values())) else dict(data)
     elif not isinstance(data, list | tuple | np.ndarray | pd.Series | pd.DataFrame):
@@ -78,8 +81,11 @@ class Table:
         if name in self.repeated:
             raise InputError(f"The data has more than one column named {name!r}.")
         if name not in self:
-            close = difflib.get_close_matches(name[:200], self.names[:2000], n=1)
-            hint = f" Did you mean {close[0]!r}?" if close else f" Its columns are {listing(self.names)}."
+            known = {column.casefold(): column for column in self.names[:2000]}
+            close = difflib.get_close_matches(name[:200].casefold(), known, n=1)
+            hint = (
+                f" Did you mean {known[close[0]]!r}?" if close else f" Its columns are {listing(self.names)}."
+            )
             raise InputError(f"The data has no column {name!r}.{hint}")
 
     def column(self, name: str, meant_as_factor: bool = False) -> Value:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -75,6 +75,11 @@ def level_name(value: object) -> str:
     return str(value)
 
 
+def sorted_levels(levels: Iterable[str]) -> list[str]:
+    """The distinct levels, sorted ignoring case."""
+    return sorted(set(levels), key=lambda text: (text.casefold(), text.swapcase()))
+
+
 def as_numbers(value: Value, label: str) -> Floats:
     """The values as numbers, which TRUE and FALSE are and other factors are not."""
     if not isinstance(value, Factor):
@@ -122,7 +127,7 @@ def read_column(column: ExtensionArray, name: str, meant_as_factor: bool) -> Val
             )
         if (parsed := _numbers_in_text(factor, distinct, name)) is not None:
             return parsed
-    return factor.with_levels(sorted(set(factor.levels), key=lambda text: (text.casefold(), text.swapcase())))
+    return factor.with_levels(sorted_levels(factor.levels))
 
 
 def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | None:

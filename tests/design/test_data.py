@@ -108,6 +108,8 @@ def test_booleans_are_a_factor_in_a_formula_and_dummies_in_x(d):
 def test_order_of_levels():
     data = pd.DataFrame({"y": range(6), "g": ["USA", "non-USA", "other"] * 2})
     assert build_design("y ~ g", data).columns == ("gother", "gUSA")
+    polars = pl.from_pandas(data).cast({"g": pl.Categorical})
+    assert build_design("y ~ g", polars).columns == ("gother", "gUSA")
     own = data.assign(g=pd.Categorical(data.g, ["unused", "other", "USA", "non-USA"]))
     assert build_design("y ~ g", own).columns == ("gUSA", "gnon-USA")
     assert build_design("y ~ factor(5 * y)", data).columns[:2] == ("factor(5 * y)5", "factor(5 * y)10")

@@ -113,6 +113,7 @@ def test_poly_is_orthonormal_at_any_scale():
         ("y ~ . - typo", "no column 'typo'"),
         ("y ~ . - log(typo)", "no column 'typo'"),
         ("y ~ bb", "Did you mean 'b'"),
+        ("Y ~ a", "Did you mean 'y'"),
         ("y + a", "needs one ~"),
         ("~ a", "needs a response"),
         ("", "ends too soon"),
