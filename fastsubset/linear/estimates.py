@@ -13,7 +13,7 @@ from ..core.fit import Fit
 from ..design import Design
 from .reduction import factor_of
 
-_BLOCK_NUMBERS = 1 << 16  # rows are worked on in blocks that stay in the cache
+_BLOCK_NUMBERS = 1 << 18  # few enough for the cache, and enough to repay the waking of BLAS threads
 _ESTIMABLE = 1e-7  # how closely a new row must obey the data's dependencies, as a share of their parts
 
 

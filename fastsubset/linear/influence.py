@@ -53,13 +53,14 @@ class Influence:
 
     @np.errstate(all="ignore")
     def measures(self) -> dict[str, Floats | Bools]:
+        """The columns of `LinearModel.influence`, as new arrays."""
         e, hat, room = self.estimates, self.hat, self._room
         scaled = self.weighted_residuals / e.sigma
         shrinkage = self._deleted_sigma() / e.sigma
         standard = scaled / np.sqrt(room)
         student = standard / shrinkage
         return {
-            "hat": hat,
+            "hat": hat.copy(),
             "scaled": scaled,
             "rstandard": standard,
             "rstudent": student,

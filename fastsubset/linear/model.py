@@ -236,7 +236,7 @@ class LinearModel:
 
     def influence(self) -> pd.DataFrame:
         """Leverage, scaled residuals and deletion measures, one row for each row of the data."""
-        return frame(self._influence.measures(), self.design.index)
+        return frame(self._influence.measures(), self.design.index, copy=False)
 
     def dfbetas(self) -> pd.DataFrame:
         """How far each row moves each estimated coefficient, in standard errors."""

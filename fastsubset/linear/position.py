@@ -90,11 +90,12 @@ class Position:
 
     def take(self, term: int) -> None:
         """Drop a term if it is held, else add it."""
-        if self.held[term]:
-            self.terms.remove(term)
-        else:
-            self.terms.append(term)
-        self._walk.take(term)
+        self.go_to([held for held in self.terms if held != term] if self.held[term] else [*self.terms, term])
+
+    def go_to(self, terms: list[int]) -> None:
+        for term in set(terms) ^ set(self.terms):
+            self._walk.take(term)
+        self.terms = list(terms)
         self._settle()
 
     def options(self, allowed: Bools) -> Options:

@@ -100,10 +100,9 @@ def _coefficients(model: LinearModel) -> tuple[str, dict[str, list[str]]]:
 def _closing(model: LinearModel) -> tuple[list[str], ...]:
     """The statistics of the whole fit, then any notes."""
     slopes, df = model.estimates.fit.rank, model.df_resid
-    sigma = printing.numbers([float(f"{model.sigma:.{_DIGITS}g}")], _DIGITS)[0]
-    lines = [f"Residual standard error: {sigma} on {df} degrees of freedom"]
+    lines = [f"Residual standard error: {_figure(model.sigma)} on {df} degrees of freedom"]
     if slopes:
-        rsq, adjr2, f = (f"{x:.{_DIGITS}g}".replace("nan", "NaN") for x in (model.rsq, model.adjr2, model.f))
+        rsq, adjr2, f = map(_figure, (model.rsq, model.adjr2, model.f))
         kind = "R-squared" if model.design.intercept else "R-squared (uncentred)"
         p = printing.p_values([model.f_p], _DIGITS)[0]
         lines.append(f"Multiple {kind}:  {rsq},\tAdjusted {kind}:  {adjr2}")
@@ -116,3 +115,7 @@ def _closing(model: LinearModel) -> tuple[list[str], ...]:
             "The terms were selected on this data: the p-values ignore the selection, and are too small."
         )
     return (lines, notes) if notes else (lines,)
+
+
+def _figure(value: float) -> str:
+    return printing.numbers([float(f"{value:.{_DIGITS}g}")], _DIGITS)[0]

@@ -20,11 +20,11 @@ def series(values: Floats, index: Labels, name: str) -> pd.Series[float]:
     return pd.Series(values, _own(index), name=name, copy=True)
 
 
-def frame(columns: Mapping[str, Any], index: Labels) -> pd.DataFrame:
-    """A copy of the columns."""
+def frame(columns: Mapping[str, Any], index: Labels, copy: bool = True) -> pd.DataFrame:
+    """A frame of the columns. Leave out the copy only if nothing else holds them."""
     import pandas as pd
 
-    return pd.DataFrame(dict(columns), _own(index))
+    return pd.DataFrame(dict(columns), _own(index), copy=copy)
 
 
 def matrix(values: Floats, index: Labels, columns: Labels) -> pd.DataFrame:

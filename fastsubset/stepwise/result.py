@@ -113,14 +113,4 @@ def _label(options: Options, row: int, scope: Design) -> str:
 def _candidates(stage: Stage, scope: Design, rule: Rule) -> pd.DataFrame:
     options = stage.options
     labels = [_label(options, row, scope) for row in range(1, len(options.term))]
-    table = options.table(labels, rule.criteria, rule.criterion)
-    if rule.criterion is None:  # above <none>: the drops that are due, then the additions
-        p = table["p"].to_numpy()
-        due = np.where(options.leaving, ~(p <= rule.alpha_out), p < rule.alpha_in)
-        group = np.where(due, -1 - options.leaving, options.df > 0)
-        return table.iloc[
-            np.lexsort((np.where(options.leaving, -np.nan_to_num(p, nan=1), p), ~options.leaving, group))
-        ]
-    return table.iloc[
-        np.argsort(rule.criteria.loss(rule.criterion, options.rss, options.rank), kind="stable")
-    ]
+    return options.table(labels, rule.criteria, rule.criterion).iloc[rule.order(options)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..core.criteria import NAMES, Criteria, Criterion, check_criterion
 from ..core.fit import Fit
 from ..errors import InputError
@@ -31,20 +31,23 @@ class Rule:
         if len(idle := np.flatnonzero(options.leaving & (options.df == 0))):
             return int(idle[-1])
         if self.criterion is None:
-            p = options.tests(self.criteria)[1]
-            leaving = self._best(options, -p, options.leaving & (p > self.alpha_out))
-            return leaving or self._best(options, p, ~options.leaving & (p < self.alpha_in))
+            loss, due = self._by_tests(options)
+            return self._best(options, loss, due)
         loss = self.criteria.loss(self.criterion, options.rss, options.rank)
         return self._best(options, loss, (loss < loss[0]) | (options.leaving & (loss == loss[0])))
 
-    def worsens(self, options: Options, row: int, fit: Fit) -> bool:
-        """Whether a move that recoded a factor gave a worse model than the one that it left."""
-        if self.criterion is None or fit.rank in (options.rank[0], options.rank[row]):
-            return False
-        before, after = self.criteria.loss(
-            self.criterion, [options.rss[0], rss_of(fit)], [options.rank[0], fit.rank]
-        )
-        return bool(after > before)
+    def order(self, options: Options) -> Ints:
+        """The rows from best to worst, so that the moves that would help come before staying."""
+        if self.criterion is None:
+            loss, due = self._by_tests(options)
+            return np.lexsort((options.rss, loss, np.where(due, -1, options.df > 0)))
+        return np.argsort(self.criteria.loss(self.criterion, options.rss, options.rank), kind="stable")
+
+    def _by_tests(self, options: Options) -> tuple[Floats, Bools]:
+        """A loss that puts the weakest drop first and the strongest addition next, and which moves pass."""
+        p = np.nan_to_num(options.tests(self.criteria)[1], nan=1.0)
+        due = np.where(options.leaving, p > self.alpha_out, p < self.alpha_in)
+        return np.where(options.leaving, -p, p), due
 
     def _best(self, options: Options, loss: Floats, eligible: Bools) -> int:
         """Ties go to the better fit, then the smaller model, then the earlier row."""

@@ -4,9 +4,12 @@ import math
 import numbers
 from collections.abc import Iterator
 
+import numpy as np
+
 from ..errors import InputError, warn
 from ..linear import LinearModel
-from ..linear.position import STAY
+from ..linear.estimates import rss_of
+from ..linear.position import STAY, Options, Position
 from .result import Stage, Stepwise, describe
 from .rules import Rule, read_rule
 from .scope import Scope, Start, read_scope
@@ -49,6 +52,10 @@ def step(
         if trace:
             print(describe(stage, design, rule, first=not stages), end="\n\n")
         stages.append(stage)
+    if steps is None and design.n - design.intercept <= min(
+        design.x.shape[1], 2 * stages[-1].options.rank[0]
+    ):
+        warn("The scope has more columns than the rows can test, so even noise gives a long path. Set steps.")
     chosen = LinearModel(design.select(stages[-1].terms), selected=True)
     return Stepwise(chosen, tuple(stages), design, rule)
 
@@ -56,24 +63,44 @@ def step(
 def _walk(start: Start, rule: Rule, steps: float) -> Iterator[Stage]:
     """Each model on the path. None comes twice, so the path ends."""
     position = start.position
-    largest = position.scope.n - position.scope.intercept - 1  # the rank that leaves a residual df
-    seen: set[bytes] = set()
+    seen = {position.held.tobytes()}
     while True:
-        seen.add(position.held.tobytes())
-        terms, every = tuple(position.terms), position.options(start.allowed)
-        adds_rank = every.leaving | (every.term == STAY) | (every.df > 0)
-        options = every[adds_rank & (every.rank <= largest)]
-        row = rule.choose(options) if options.rss[0] and len(seen) <= steps else 0
+        terms, options = tuple(position.terms), _open_moves(start)
         if not options.rss[0]:
             warn("The model fits perfectly, so the path ends there.")
-        elif row:
-            position.take(int(options.term[row]))
-            if position.held.tobytes() in seen:
-                warn("The next move would return to an earlier model, so the path ends before it.")
-            elif not rule.worsens(options, row, position.fit):
-                yield Stage(terms, options, row)
-                continue
-        elif options.rank[0] == largest and (every.rank > largest).any() and len(seen) <= steps:
-            warn("The path ran out of residual degrees of freedom, as it does even on noise. Set steps.")
-        yield Stage(terms, options, 0)
-        return
+            break
+        if len(seen) > steps or not (row := _move(position, options, rule)):
+            break
+        if position.held.tobytes() in seen:
+            warn("The next move would return to an earlier model, so the path ends before it.")
+            break
+        seen.add(position.held.tobytes())
+        yield Stage(terms, options, row)
+    yield Stage(terms, options, 0)
+
+
+def _move(position: Position, options: Options, rule: Rule) -> int:
+    """Take the best move, and return its row; 0 if none helps.
+
+    A move that recodes a factor gives another model than the one that was scored. If that model is no
+    improvement, the move is undone and its row corrected.
+    """
+    before = position.terms
+    while row := rule.choose(options):
+        position.take(int(options.term[row]))
+        if position.fit.rank == options.rank[row]:
+            return row
+        actual = options[np.array([0, row])]
+        actual.rss[1], actual.rank[1] = rss_of(position.fit), position.fit.rank
+        if rule.choose(actual):
+            return row
+        options.rss[row], options.rank[row] = actual.rss[1], actual.rank[1]
+        position.go_to(before)
+    return 0
+
+
+def _open_moves(start: Start) -> Options:
+    """A term may enter only if it adds rank and leaves a residual degree of freedom."""
+    options, scope = start.position.options(start.allowed), start.position.scope
+    enters = (options.df > 0) & (options.rank + scope.intercept < scope.n)
+    return options[enters | options.leaving | (options.term == STAY)]

@@ -142,6 +142,8 @@ def test_a_model_cannot_be_changed_and_survives_pickling(data):
     for result in (model.coef, model.residuals, model.vcov, model.dfbetas(), model.contrasts["g"]):
         result.iloc[0] = 99
         result.index.name = "changed"
+    table = model.influence()
+    table.loc[:, "hat"] = 0.5
     data["y"] = 0.0
     with pytest.raises(dataclasses.FrozenInstanceError):
         model.selected = True

@@ -80,6 +80,16 @@ def test_f_tests_drop_first_and_then_add(seed, capsys):
     assert capsys.readouterr().out.count("Pr(>F)") == len(result.path)
 
 
+def test_f_tests_that_would_go_round_in_a_circle_stop():
+    """With a factor of five df and few rows, even equal alphas can."""
+    data = pd.DataFrame(np.random.default_rng(3529).normal(size=(12, 3)), columns=["y", "a", "b"])
+    model = fs.lm("y ~ 1", data.assign(g=list("pqrstu") * 2))
+    with pytest.warns(FastsubsetWarning, match="return to an earlier model"):
+        result = fs.step(model, "~ a + b + g", criterion="p", alpha_in=0.5, alpha_out=0.5)
+    assert result.path.rss.round(9).is_unique
+    assert result.model.rss == pytest.approx(result.path.rss.iloc[-1])
+
+
 def test_one_alpha_moves_the_other_s_default():
     model = fs.lm("y ~ a + b", simulate(0))
     for given in ({"alpha_in": 0.6}, {"alpha_out": 0.001}):
@@ -93,6 +103,19 @@ def test_a_factor_of_many_levels_counts_its_rank_and_makes_another_redundant():
     assert fs.lm("mpg ~ weight", auto).add1("~ . + name").df["name"] == 300
     result = fs.step(fs.lm("mpg ~ weight + origin + name", auto), steps=1)
     assert result.path.loc[1, ["step", "df", "ss"]].tolist() == ["- origin", 0, 0]
+
+
+@pytest.mark.parametrize(("criterion", "f"), [("aic", 3.0), ("p", 4.2)])
+def test_a_drop_that_only_looks_good_before_recoding_is_not_taken(criterion, f):
+    """Deleting the columns of `a` saves two coefficients, but `b` then gains one."""
+    a, b, noise = np.tile([[1, 1, -1, -1], [0, 1, 0, 1], [1, -1, -1, 1]], 10)
+    data = pd.DataFrame({"a": a.astype(str), "b": b.astype(str), "y": a * np.sqrt(f / 37) + 5 * b + noise})
+    model = fs.lm("y ~ 0 + factor(a) + factor(b)", data)
+    table = model.drop1()
+    assert table.aic.iloc[1] < table.aic.iloc[0] if criterion == "aic" else table.p.iloc[1] > 0.1
+    result = fs.step(model, criterion=criterion)
+    assert result.model.terms == model.terms
+    assert result.tables[0].loc["- factor(a)", ["df", "f"]].tolist() == pytest.approx([1, f])
 
 
 def test_forward_without_a_scope_uses_the_other_columns():
@@ -144,7 +167,7 @@ def test_of_tied_terms_the_earlier_enters_and_the_other_never_does():
 def test_more_columns_than_rows():
     data = pd.DataFrame(np.random.default_rng(6).normal(size=(10, 41))).add_prefix("x")
     start = fs.lm("x0 ~ 1", data)
-    with pytest.warns(FastsubsetWarning, match="ran out of residual degrees"):
+    with pytest.warns(FastsubsetWarning, match="even noise gives a long path"):
         assert fs.step(start, direction="forward").model.df_resid == 1
     assert len(fs.step(start, direction="forward", steps=3).model.terms) == 3
     with pytest.raises(InputError, match="no residual degrees of freedom"):
