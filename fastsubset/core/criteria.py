@@ -3,15 +3,26 @@
 import math
 import numbers
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..errors import InputError
 
 Criterion = str | float  # a name, or the penalty for each coefficient
 NAMES = ("aic", "aicc", "bic", "cp", "adjr2")
+_MOST_PENALTY = 1e6
+
+
+class Scoring(NamedTuple):
+    """A criterion in the search's form: log(RSS) + offset or slope × RSS + offset, with the TSS as 1."""
+
+    logarithmic: bool
+    slope: Floats  # by size
+    offset: Floats
+    unit: float  # the criterion's units in one of the score's
 
 
 def check_criterion(criterion: object) -> Criterion:
@@ -20,9 +31,11 @@ def check_criterion(criterion: object) -> Criterion:
         return criterion.lower()
     if isinstance(criterion, numbers.Real) and not isinstance(criterion, bool):
         penalty = float(criterion)
-        if 0 <= penalty < math.inf:
+        if 0 <= penalty <= _MOST_PENALTY:
             return penalty
-    raise InputError(f"criterion must be one of {', '.join(NAMES)} or a penalty from 0 up, not {criterion!r}")
+    raise InputError(
+        f"criterion must be one of {', '.join(NAMES)} or a penalty from 0 to 1e6, not {criterion!r}"
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +49,7 @@ class Criteria:
 
     def penalty(self, criterion: Criterion, size: ArrayLike) -> Floats:
         """What a likelihood criterion adds to n log(RSS / n)."""
-        k = np.asarray(size, float) + self.intercept
+        k: Floats = np.asarray(size, float) + self.intercept
         if criterion == "aicc":  # the variance counts as a parameter in the correction
             spare = self.n - k - 2
             return np.where(spare > 0, 2 * k + 2 * (k + 1) * (k + 2) / np.maximum(spare, 1), np.inf)
@@ -46,7 +59,8 @@ class Criteria:
 
     def value(self, criterion: Criterion, rss: ArrayLike, size: ArrayLike) -> Floats:
         """A criterion, or "rsq", on the scale of R's `step`. A perfect fit has a likelihood one of -inf."""
-        squares, k = np.asarray(rss, float), np.asarray(size) + self.intercept
+        squares: Floats = np.asarray(rss, float)
+        k = np.asarray(size) + self.intercept
         with np.errstate(divide="ignore", invalid="ignore"):
             if criterion == "rsq":
                 return 1 - squares / self.tss
@@ -54,7 +68,7 @@ class Criteria:
                 return np.asarray(1 - squares / self.tss * (self.n - self.intercept) / (self.n - k))
             if criterion == "cp":
                 return np.asarray(squares / self.sigma2 + 2 * k - self.n)
-            return self.n * np.log(squares / self.n) + self.penalty(criterion, size)
+            return np.asarray(self.n * np.log(squares / self.n) + self.penalty(criterion, size))
 
     def leaps_value(self, criterion: Criterion, rss: ArrayLike, size: ArrayLike) -> Floats:
         """As `value`, but BIC is on leaps' scale, which measures the RSS against the TSS."""
@@ -68,12 +82,29 @@ class Criteria:
         value = self.value(criterion, rss, size)
         return np.where(np.isnan(value), np.inf, -value if criterion == "adjr2" else value)
 
-    def line(self, criterion: Criterion, size: ArrayLike) -> tuple[Floats, Floats]:
-        """Slopes and offsets by size, such that slope × RSS + offset orders models as `loss` does."""
-        k = np.asarray(size, float)
-        if criterion == "cp":
-            return np.ones_like(k), 2 * self.sigma2 * k
-        if criterion == "adjr2":
-            return (self.n - self.intercept) / (self.n - self.intercept - k), np.zeros_like(k)
-        with np.errstate(over="ignore"):
-            return np.exp(self.penalty(criterion, k) / self.n), np.zeros_like(k)
+    def choose(self, criterion: Criterion, rss: Floats, size: ArrayLike, tolerance: float) -> Ints:
+        """Along the last axis, the first model that ties with the best, within a tolerance in √RSS."""
+        usable = self._usable(criterion)
+        best = self.loss(usable, rss, size).min(axis=-1, keepdims=True)
+        hopeful = self.loss(usable, np.maximum(np.sqrt(rss) - tolerance, 0) ** 2, size)
+        return np.asarray((hopeful <= best).argmax(axis=-1))
+
+    def akaike_weights(self, criterion: Criterion, rss: Floats, size: ArrayLike) -> Floats:
+        """exp(−Δ / 2), summing to 1. Adjusted R² is no likelihood, so AIC stands in for it."""
+        loss = self.loss("aic" if criterion == "adjr2" else self._usable(criterion), rss, size)
+        best = loss.min(initial=np.inf)
+        odds: Floats = np.exp((best - loss) / 2) if math.isfinite(best) else 1.0 * (loss == best)
+        return odds / float(odds.sum())
+
+    def scoring(self, criterion: Criterion, sizes: int) -> Scoring:
+        """Orders the models of the first so many sizes as `loss` does."""
+        k, usable = np.arange(float(sizes)), self._usable(criterion)
+        if usable == "cp":
+            return Scoring(False, np.full(sizes, self.tss / self.sigma2), 2 * k, 1.0)
+        if usable == "adjr2":
+            return Scoring(False, (self.n - self.intercept) / (self.n - self.intercept - k), 0 * k, 1.0)
+        return Scoring(True, k, self.penalty(usable, k) / self.n, self.n)
+
+    def _usable(self, criterion: Criterion) -> Criterion:
+        """Cp and adjusted R² may be 0 / 0 for a perfect fit. AIC then picks the smallest such fit."""
+        return "aic" if not self.tss or (criterion == "cp" and not self.sigma2) else criterion

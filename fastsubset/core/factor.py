@@ -80,9 +80,9 @@ def factorize(x: Floats, y: Floats, weights: Floats | None, intercept: bool) -> 
     n, p = x.shape
     if not x.flags.forc:
         x = np.ascontiguousarray(x)
-    steps = (p, 1) if x.flags.c_contiguous else (1, n)
+    row_step, column_step = (p, 1) if x.flags.c_contiguous else (1, n)
     w = _EQUAL_WEIGHTS if weights is None else weights
-    data = Rows(_frozen(x), *steps, _frozen(y), _frozen(w), p, bool(intercept))
+    data = Rows(_frozen(x), row_step, column_step, _frozen(y), _frozen(w), p, bool(intercept))
     out = workspace(n, p)
     step = n if out.rows == n else max(48, _WORK_A_CALL // (p + 8) ** 2)
     for start in range(0, n, step):

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..kernels.memory import padded, zeros
+from ..arrays import Bools, Floats, Ints
+from ..kernels.exchange import Exchange, climb
+from ..kernels.memory import empty, padded, zeros
 from ..kernels.moves import change_columns, fit_response, score_columns
 from ..kernels.tableau import Tableau
 from .factor import Factor
@@ -59,6 +60,27 @@ class Fit:
         self.aliased = [column for column in waiting + new if column not in pivots]
         return self
 
+    def climb(self, allowed: Bools, steps: int) -> Bools:
+        """Add the best allowed column, then swap allowed ones until no swap gains; up to so many times.
+
+        Returns the columns held after each step. Held columns that are not allowed must have entered first.
+        """
+        t, p = self._tableau, self.factor.p
+        width, most = len(t.noise), self.rank + steps
+        barred, models = np.full(width, np.inf), np.zeros((steps, p), np.bool_)
+        barred[:p][allowed] = 0
+        space = Exchange(
+            barred, empty(most * width + 1), empty(most * width + 1), empty(4, padded(max(width, most)))
+        )
+        locked = int((~allowed[self.pivots]).sum())
+        models = (
+            models[: climb(t, space, locked, self.rank, self.factor.tolerance, models)] | self.held & ~allowed
+        )
+        if len(models):
+            self.held, self.rank = models[-1].copy(), self.rank + len(models)
+            self.change()
+        return models
+
     @property
     def pivots(self) -> Ints:
         """The held columns that are not aliased, in the order in which they entered."""
@@ -89,7 +111,7 @@ class Fit:
         """One for each of `pivots`."""
         fit_response(self._tableau, self.rank, self.factor.p, _NO_INVERSE)
         scale = self.factor.scale
-        return self._tableau.coef[: self.rank] * scale[self.factor.p] / scale[self.pivots]
+        return self._tableau.coef[: self.rank] * float(scale[self.factor.p]) / scale[self.pivots]
 
     def effects(self) -> Floats:
         """Q'y: the square of each is the sum of squares that its pivot adds to those before it."""

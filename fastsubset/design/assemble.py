@@ -12,7 +12,7 @@ from fastsubset.design.coding import Coding, code_terms, column_names, model_mat
 from fastsubset.design.evaluate import CONSTANTS, Evaluator, Learnt
 from fastsubset.design.formula import Formula
 from fastsubset.design.rows import is_suspect, usable_rows
-from fastsubset.design.syntax import names_in, spell
+from fastsubset.design.syntax import Expr, names_in, spell
 from fastsubset.design.table import Table, listing, surely_finite
 from fastsubset.design.values import Value
 from fastsubset.errors import InputError, warn
@@ -44,7 +44,9 @@ class Recipe:
 Arrays = tuple[Floats, Floats, Floats | None, Floats | None]  # x, y, offset, weights
 
 
-def assemble(source: Source, formula: Formula, text: str | None = None) -> tuple[Arrays, Recipe]:
+def assemble(
+    source: Source, formula: Formula, text: str | None = None, keeps: list[set[Expr]] | None = None
+) -> tuple[Arrays, Recipe]:
     """Evaluate the variables on every row, as R does, then fix the rows, then code the terms."""
     table = source.table
     formula = checked(formula, table)
@@ -67,7 +69,7 @@ def assemble(source: Source, formula: Formula, text: str | None = None) -> tuple
         x = x[keep]
     else:
         values = {variable: value[keep] for variable, value in values.items()}
-        coding = code_terms(formula, values)
+        coding = code_terms(formula, values, keeps)
         x = model_matrix(coding, values, len(y))
         if not surely_finite(x) and not (finite := np.isfinite(x).all(axis=0)).all():
             names = [name for parts in coding for name in column_names(parts)]

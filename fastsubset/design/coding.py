@@ -20,14 +20,19 @@ from fastsubset.errors import InputError
 Coding = tuple[tuple[Part, ...], ...]  # for each term, a part for each of its variables
 
 
-def code_terms(formula: Formula, values: Mapping[Expr, Value]) -> Coding:
-    """The coding of a formula whose variables have these values in the rows that are used."""
+def code_terms(
+    formula: Formula, values: Mapping[Expr, Value], keeps: list[set[Expr]] | None = None
+) -> Coding:
+    """The coding of a formula whose variables have these values in the rows that are used.
+
+    `keeps` overrides R's choice of the factors that keep every level in each term.
+    """
     reduced = {variable: _reduced_part(variable, values[variable]) for variable in formula.variables}
     factors = {variable for variable, part in reduced.items() if part.levels is not None}
     full = {variable: _full_part(reduced[variable]) for variable in factors}
     return tuple(
-        tuple(full[variable] if variable in keeps else reduced[variable] for variable in term)
-        for term, keeps in zip(formula.terms, keep_every_level(formula, factors), strict=True)
+        tuple(full[variable] if variable in kept else reduced[variable] for variable in term)
+        for term, kept in zip(formula.terms, keeps or keep_every_level(formula, factors), strict=True)
     )
 
 

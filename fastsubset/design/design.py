@@ -116,12 +116,18 @@ class Design:
         return codings.make_unique(found, ["(Intercept)"])
 
     @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """The terms' labels."""
+        if self._given is None or self._given.coding is None:
+            return self.columns
+        return codings.make_unique(":".join(map(spell, term)) for term in self._given.formula.terms)
+
+    @cached_property
     def terms(self) -> tuple[Term, ...]:
         """The terms, in R's order."""
         terms, starts = self._recipe.formula.terms, self._starts
-        labels = codings.make_unique(":".join(map(spell, term)) for term in terms)
         return tuple(
-            Term(labels[j], range(starts[j], starts[j + 1]), self._margins(term), frozenset(term))
+            Term(self.labels[j], range(starts[j], starts[j + 1]), self._margins(term), frozenset(term))
             for j, term in enumerate(terms)
         )
 
@@ -167,6 +173,24 @@ class Design:
         positions = self._ordered(term_positions)
         kept = codings.keep_every_level(self._formula_of(positions), self._factors)
         return all(keeps == self._keeps[j] for j, keeps in zip(positions, kept, strict=True))
+
+    def standalone(self) -> Design:
+        """The same terms, each coded as it is when it has only its margins beside it.
+
+        Any terms that include their margins then span, in these columns, just what R's model of them does.
+        That takes other columns than `x` where a factor is in a model with no intercept or lacks a margin.
+        """
+        if self._given is None or not self._factors:
+            return self
+        formula = self._given.formula
+        keeps = [
+            list(codings.keep_every_level(self._formula_of([*term.margins, j]), self._factors))[-1]
+            for j, term in enumerate(self.terms)
+        ]
+        for j, kept in enumerate(keeps):
+            for factor in kept:
+                self._refuse_shifting_span(j, tuple(v for v in formula.terms[j] if v != factor))
+        return self if keeps == self._keeps else Design.of(*assemble(self._pinned, formula, keeps=keeps))
 
     def select(self, term_positions: Iterable[int]) -> Design:
         """The model of just these terms on the same rows, coded as R codes that formula.
@@ -258,6 +282,15 @@ class Design:
     @cached_property
     def _keeps(self) -> list[set[Expr]]:
         return list(codings.keep_every_level(self._recipe.formula, self._factors))
+
+    def _refuse_shifting_span(self, term: int, rest: Variables) -> None:
+        """R takes `a:b` to stand in for a missing margin `a` of `a:f`, though it spans no such column."""
+        for other in self.terms[:term] if rest else ():
+            if other.key > set(rest) and not other.key - set(rest) <= self._factors:
+                raise InputError(
+                    f"The coding of {self.labels[term]!r} depends on whether {other.label!r} is in the model."
+                    f" Add their margin {':'.join(map(spell, rest))!r}, or use by='column'."
+                )
 
     def _margins(self, term: Variables) -> tuple[int, ...]:
         inside = (frozenset(some) for size in range(1, len(term)) for some in combinations(term, size))

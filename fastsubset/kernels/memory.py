@@ -15,11 +15,17 @@ def padded(count: int) -> int:
     return ((count + LANES - 1) // LANES | 1) * LANES
 
 
-def zeros(*shape: int) -> Floats:
-    """Zeros that begin on a cache line. The system supplies a page only when it is first used."""
+def empty(*shape: int) -> Floats:
+    """An array that begins on a cache line. The system supplies a page only when it is first used."""
     size = math.prod(shape)
     if size < _ALIGNMENT_PAYS:
-        return np.zeros(shape)
-    raw = np.zeros(size + LANES)
+        return np.empty(shape)
+    raw = np.empty(size + LANES)
     start = -raw.ctypes.data % (8 * LANES) // 8
     return raw[start : start + size].reshape(shape)
+
+
+def zeros(*shape: int) -> Floats:
+    array = empty(*shape)
+    array.fill(0)
+    return array

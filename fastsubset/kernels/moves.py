@@ -12,11 +12,8 @@ _CANCELLATION = 0.05  # a move that leaves less than this share of the RSS is me
 
 
 @kernel
-def score_adds(t: Tableau, rank: int, response: int, squares: Floats, cross: Floats, rss: Floats) -> None:
-    """The RSS after adding each column; infinite for one that would add no rank.
-
-    `squares` and `cross` receive each column's residual products with itself and with the response.
-    """
+def residual_products(t: Tableau, rank: int, response: int, squares: Floats, cross: Floats) -> None:
+    """Of each column's residual with itself, and with the response's."""
     for c in range(0, len(t.a[0]), LANES):
         store(squares, c, 0.0)
         store(cross, c, 0.0)
@@ -27,6 +24,12 @@ def score_adds(t: Tableau, rank: int, response: int, squares: Floats, cross: Flo
             x = load(row, c)
             store(squares, c, load(squares, c) + x * x)
             store(cross, c, load(cross, c) + x * y)
+
+
+@kernel
+def score_adds(t: Tableau, rank: int, response: int, squares: Floats, cross: Floats, rss: Floats) -> None:
+    """The RSS after adding each column; infinite for one that would add no rank. Two rows are scratch."""
+    residual_products(t, rank, response, squares, cross)
     for j in range(response):
         residual = math.sqrt(squares[j])
         if residual == 0 or residual <= rounding(t, rank, j, residual):
@@ -42,16 +45,23 @@ def score_adds(t: Tableau, rank: int, response: int, squares: Floats, cross: Flo
 
 
 @kernel
-def score_drops(t: Tableau, rank: int, response: int, inverse: Floats, variance: Floats, rss: Floats) -> None:
-    """The RSS after dropping each pivot column. `variance` receives, by row, the diagonal of (R'R)⁻¹."""
+def pivot_variances(t: Tableau, rank: int, inverse: Floats, variance: Floats) -> None:
+    """By row, the diagonal of (R'R)⁻¹. Dropping a pivot costs its coefficient squared over that."""
     invert(t, 0, rank, inverse)
-    regress(t, rank, response)
-    now = unexplained(t, rank, response)
     for i in range(rank):
         squares = splat(0.0)
         for c in range(i & -LANES, rank, LANES):
             squares += load(inverse[i], c) * load(inverse[i], c)
         variance[i] = total(squares)
+
+
+@kernel
+def score_drops(t: Tableau, rank: int, response: int, inverse: Floats, variance: Floats, rss: Floats) -> None:
+    """The RSS after dropping each pivot column. `inverse` and `variance` are scratch."""
+    pivot_variances(t, rank, inverse, variance)
+    regress(t, rank, response)
+    now = unexplained(t, rank, response)
+    for i in range(rank):
         rss[t.pivots[i]] = now + t.coef[i] * t.coef[i] / variance[i]
 
 

@@ -72,15 +72,23 @@ for _symbol, _name in _COMPARISONS.items():
     _define(_symbol, types.int64, _comparison(_name))
 
 
-def _pointer(context: Any, builder: Any, vector: Any, start: Any) -> Any:
+def _pointer(context: Any, builder: Any, kind: Any, vector: Any, start: Any) -> tuple[Any, Any]:
+    """A pointer to eight elements, and their type as a vector."""
     address(context, builder, vector, [builder.add(start, _INT64(LANES - 1))])  # for the bounds check
-    return builder.bitcast(address(context, builder, vector, [start])[0], _VECTOR.as_pointer())
+    elements = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    return builder.bitcast(address(context, builder, vector, [start])[0], elements.as_pointer()), elements
 
 
 @primitive
 def load(_: Any, vector: Any, start: Any) -> Any:
-    """load(vector, start): the eight numbers from vector[start] on."""
-    return lanes(vector, types.intp), lambda c, b, _, args: b.load(_pointer(c, b, *args), align=8)
+    """load(vector, start): the eight numbers from vector[start] on, which may be whole numbers."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        pointer, elements = _pointer(context, builder, vector, *args)
+        x = builder.load(pointer, align=4)
+        return x if elements == _VECTOR else builder.sitofp(x, _VECTOR)
+
+    return lanes(vector, types.intp), emit
 
 
 @primitive
@@ -88,9 +96,9 @@ def store(_: Any, vector: Any, start: Any, x: Any) -> Any:
     """store(vector, start, x): overwrite the eight numbers from vector[start] on."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(
-            _broadcast(context, builder, x, args[2]), _pointer(context, builder, *args[:2]), align=8
-        )
+        pointer, elements = _pointer(context, builder, vector, *args[:2])
+        value = _broadcast(context, builder, x, args[2])
+        builder.store(value if elements == _VECTOR else builder.fptosi(value, elements), pointer, align=4)
 
     return types.none(vector, types.intp, x), emit
 

@@ -4,13 +4,12 @@ The first `rank` rows are triangular in the columns `pivots[:rank]`. The rows be
 columns leave unexplained of every other column. Columns never move; only rows are transformed.
 """
 
-import math
 from typing import NamedTuple
 
 from ..arrays import Floats, Ints
-from .jit import kernel
+from .jit import inline, kernel
 from .rotations import reflect, rotate
-from .simd import LANES, load, store
+from .simd import LANES, load, splat, store
 
 _SAFELY_INDEPENDENT = 1e-6
 
@@ -73,26 +72,29 @@ def make_pivot(t: Tableau, rank: int, column: int, left: int) -> None:
     t.pivots[rank] = column
 
 
+@inline
+def _judge_pivot(t: Tableau, row: int) -> float:
+    pivot = abs(t.a[row, t.pivots[row]])
+    t.doubt[row] = rounding(t, row, t.pivots[row], pivot) / pivot
+    return float(t.doubt[row])
+
+
 @kernel
 def enter(t: Tableau, rank: int, column: int, left: int) -> bool:
     """Make a column the next pivot, unless it depends on the pivots so far."""
-    residual = math.sqrt(unexplained(t, rank, column))
-    uncertain = rounding(t, rank, column, residual)
-    if residual <= uncertain:
+    if rank == len(t.a):
         return False
     make_pivot(t, rank, column, left)
-    t.doubt[rank] = uncertain / residual
-    return True
+    return _judge_pivot(t, rank) < 1
 
 
 @kernel
 def leave(t: Tableau, rank: int, row: int) -> None:
     """Remove the pivot of one row; Givens rotations swap it past each later pivot."""
     for i in range(row, rank - 1):
-        column = t.pivots[i] = t.pivots[i + 1]
-        rotate(t.a[i], t.a[i + 1], column)
-        pivot = abs(t.a[i, column])
-        t.doubt[i] = rounding(t, i, column, pivot) / pivot
+        t.pivots[i] = t.pivots[i + 1]
+        rotate(t.a[i], t.a[i + 1], t.pivots[i])
+        _judge_pivot(t, i)
 
 
 @kernel
@@ -101,11 +103,16 @@ def back_substitute(t: Tableau, first: int, rank: int, b: Floats) -> None:
     for i in range(rank - 1, first - 1, -1):
         row = t.a[i]
         inverse = 1.0 / row[t.pivots[i]]
+        for k in range(i + 1, rank):
+            t.scratch[k] = row[t.pivots[k]]
         for c in range(0, len(b[0]), LANES):
-            rest = load(b[i - first], c)
-            for k in range(rank - 1, i, -1):
-                rest -= load(b[k - first], c) * row[t.pivots[k]]
-            store(b[i - first], c, rest * inverse)
+            even, odd = load(b[i - first], c), splat(0.0)
+            for k in range(rank - 1, i + 1, -2):
+                even -= load(b[k - first], c) * t.scratch[k]
+                odd -= load(b[k - 1 - first], c) * t.scratch[k - 1]
+            if (rank - i) & 1 == 0:
+                odd -= load(b[i + 1 - first], c) * t.scratch[i + 1]
+            store(b[i - first], c, (even + odd) * inverse)
 
 
 @kernel

@@ -13,7 +13,16 @@ from typing import Any, cast
 
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    register_model,
+    type_callable,
+)
 
 Primitive = Callable[..., Any]
 primitive = cast(Callable[[Primitive], Primitive], intrinsic)
@@ -86,13 +95,46 @@ for _index in (types.Integer, types.BaseTuple):
     lower_builtin(operator.setitem, View, _index, types.Any)(_set)
 
 
+class Shared(types.Type):  # type: ignore[misc]
+    """A pointer to a NamedTuple whose arrays are views."""
+
+    def __init__(self, fields: Any) -> None:
+        self.fields = fields
+        super().__init__(f"Shared({fields})")
+
+
+register_model(Shared)(
+    lambda manager, kind: models.PrimitiveModel(
+        manager, kind, manager[kind.fields].get_value_type().as_pointer()
+    )
+)
+
+
+@infer_getattr
+class _Field(AttributeTemplate):  # type: ignore[misc]
+    key = Shared
+
+    def generic_resolve(self, state: Shared, name: str) -> Any:
+        field = state.fields[state.fields.fields.index(name)]
+        return Shared(field) if isinstance(field, types.BaseNamedTuple) else field
+
+
+def _field(_: Any, builder: Any, state: Shared, value: Any, name: str) -> Any:
+    position = state.fields.fields.index(name)
+    pointer = cgutils.gep_inbounds(builder, value, 0, position)
+    return pointer if isinstance(state.fields[position], types.BaseNamedTuple) else builder.load(pointer)
+
+
+lower_getattr_generic(Shared)(_field)
+
+
 def _viewed(kind: Any) -> Any:
     if isinstance(kind, types.Array):
         if kind.layout != "C":
             raise TypeError("a view needs a C-ordered array")
         return View(kind.dtype, kind.ndim)
     if isinstance(kind, types.BaseNamedTuple):
-        return types.BaseTuple.from_types([_viewed(field) for field in kind], kind.instance_class)
+        return types.NamedTuple([_viewed(field) for field in kind], kind.instance_class)
     return kind
 
 
@@ -108,8 +150,14 @@ def _convert(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 @primitive
 def views(_: Any, state: Any) -> Any:
-    """views(state): an array as a view, or a NamedTuple with all of its arrays as views."""
-    return _viewed(state)(state), lambda context, builder, _, args: _convert(context, builder, state, args[0])
+    """views(state): an array as a view, or a NamedTuple as one pointer, valid until the caller returns."""
+    shared = isinstance(state, types.BaseNamedTuple)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        value = _convert(context, builder, state, args[0])
+        return cgutils.alloca_once_value(builder, value) if shared else value
+
+    return (Shared(_viewed(state)) if shared else _viewed(state))(state), emit
 
 
 @primitive
@@ -123,3 +171,14 @@ def matrix_in(_: Any, flat: Any, start: Any, rows: Any, width: Any) -> Any:
         return _pack(context, builder, matrix, address(context, builder, args[0], [args[1]])[0], args[2:])
 
     return matrix(flat, types.intp, types.intp, types.intp), emit
+
+
+@primitive
+def exchange(_: Any, flags: Any, value: Any) -> Any:
+    """exchange(flags, value): atomically set flags[0], and return what it was."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        pointer = address(context, builder, args[0], [context.get_constant(types.intp, 0)])[0]
+        return builder.atomic_rmw("xchg", pointer, args[1], "acq_rel")
+
+    return types.int64(flags, types.int64), emit

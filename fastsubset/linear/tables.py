@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,7 @@ def frame(columns: Mapping[str, Any], index: Labels, copy: bool = True) -> pd.Da
     return pd.DataFrame(dict(columns), _own(index), copy=copy)
 
 
-def matrix(values: Floats, index: Labels, columns: Labels) -> pd.DataFrame:
+def matrix(values: Floats | Bools, index: Labels, columns: Labels) -> pd.DataFrame:
     """A frame that takes over an array which nothing else holds."""
     import pandas as pd
 

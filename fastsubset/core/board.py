@@ -1,0 +1,49 @@
+"""The Python side of the board: allocating it, and reading the report off it."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..kernels.search.board import NEARLY_PERFECT, read_board
+from ..kernels.search.state import ENTRY, Board
+from .request import Found, Request
+
+
+def new_board(request: Request) -> Board:
+    """An empty board. Its lists have room for the models that tie with the last one wanted."""
+    factor, scoring, sizes, nbest = request.factor, request.scoring, request.hi + 1, request.nbest
+    lists, slots = sizes if scoring is None else 1, nbest + 32 + min(3 * nbest, 1024)
+    tolerance = factor.tolerance
+    marks = np.empty(sizes)
+    marks[: request.lo], marks[request.lo :] = (tolerance + NEARLY_PERFECT) ** 2, np.inf
+    order = np.empty((lists, slots), np.int64)
+    order[:] = np.arange(slots)
+    return Board(
+        entries=np.empty((lists, slots), ENTRY),
+        sets=np.empty((lists, slots, factor.p // 64 + 1), np.int64),
+        order=order,
+        counts=np.zeros(lists, np.int64),
+        marks=marks,
+        slope=np.ones(sizes) if scoring is None else scoring.slope,
+        offset=np.zeros(sizes) if scoring is None else scoring.offset,
+        lock=np.zeros(1, np.int64),
+        by_size=scoring is None,
+        logarithmic=scoring is not None and scoring.logarithmic,
+        lo=request.lo,
+        nbest=nbest,
+        reach=float(request.within if scoring is None else request.within / scoring.unit),
+        tolerance=tolerance,
+    )
+
+
+def report(request: Request, board: Board, floors: Floats | None = None, nodes: int = 0) -> Found:
+    """The models on a board, which takes no more after this. `floors` has the TSS as 1."""
+    most = len(board.counts) * board.nbest
+    sets, size, rss = (
+        np.empty((most, board.sets.shape[2]), np.int64),
+        np.empty(most, np.int64),
+        np.empty(most),
+    )
+    count, unit = read_board(board, sets, size, rss), request.factor.unit
+    return Found(
+        sets[:count], size[:count], rss[:count] * unit, None if floors is None else floors * unit, nodes
+    )

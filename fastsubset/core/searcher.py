@@ -1,0 +1,118 @@
+"""One thread's part in a search: its arrays, and moving subtrees in and out of them."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..kernels.memory import empty, padded
+from ..kernels.search.perspective import bound_open_nodes
+from ..kernels.search.state import METER, NODE, Board, Problem, Scratch, Search, Stack
+from ..kernels.search.tree import advance
+from ..kernels.simd import LANES
+from ..kernels.tableau import Tableau
+from .request import Request, Task, from_words, to_words
+
+STACK_BYTES = 2**28  # for each thread; a deeper tree spills its waiting nodes as tasks
+_NO_TERMS = np.zeros(0, np.int64), np.zeros((0, 0), np.int64), np.zeros((0, 0), np.int64)
+_NO_SETS = np.zeros((0, 0), np.int64)
+
+
+def new_problem(request: Request) -> Problem:
+    factor, blocks = request.factor, request.blocks
+    forced = to_words(request.forced, factor.p)
+    owner, needs, needed_by = _NO_TERMS
+    if blocks is not None:
+        owner, columns = blocks.owner, np.arange(factor.p)
+        own = np.zeros((blocks.count, len(forced)), np.int64)
+        np.bitwise_or.at(own, (owner, columns >> 6), np.int64(1) << (columns & 63))
+        needs, needed_by = own.copy(), own.copy()
+        term, margin = blocks.needs.T
+        np.bitwise_or.at(needs, term, own[margin])
+        np.bitwise_or.at(needed_by, margin, own[term])
+    return Problem(factor.r, factor.noise, factor.p, forced, owner, needs, needed_by, np.zeros(1, np.int64))
+
+
+def _allocate(problem: Problem, board: Board, lanes: int) -> Search:
+    width, words, rows = padded(lanes + 1), len(problem.forced), len(problem.r)
+    square = width * width + LANES
+    levels = max(2, min(len(board.marks), STACK_BYTES // (16 * square)))
+    sets = np.empty((2 * levels + 2, words), np.int64)
+    live = np.zeros((2, levels, width + LANES), np.int32)
+    matrices, vectors = empty(2 * levels + 1, square), empty(8 * levels, width)
+    by_level = vectors.reshape(8, levels, width)
+    stack = Stack(
+        nodes=np.zeros(levels, NODE),
+        fixed=sets[2 : levels + 2],
+        free=sets[levels + 2 :],
+        live=live[0],
+        column=live[1],
+        grams=matrices[1 : levels + 1],
+        inverses=matrices[levels + 1 :],
+        cross=by_level[0],
+        squares=by_level[1],
+        coef=by_level[2],
+        variance=by_level[3],
+        dual=by_level[4],
+        pull=by_level[5],
+        worn=by_level[6],
+        urgency=by_level[7],
+    )
+    span = padded(problem.p + 1)
+    lines = empty(11, padded(max(problem.p, rows) + 1))
+    pivots = np.empty(rows + 1, np.int64)
+    tableau = Tableau(empty(rows * span + 1), lines[0], pivots, lines[1], lines[2], lines[3])
+    tally = np.zeros(len(problem.needs), np.int64)
+    scratch = Scratch(tableau, matrices[0], lines[6:], lines[5], lines[4], tally, sets[:2])
+    return Search(problem, board, stack, scratch, np.zeros(1, METER))
+
+
+class Searcher:
+    """Works on one task at a time, of up to `lanes` free columns."""
+
+    def __init__(self, problem: Problem, board: Board, lanes: int) -> None:
+        self.state = _allocate(problem, board, lanes)
+        self._meter = self.state.meter[0]
+        self._meter["level"] = -1
+        self.full = False  # whether the last `advance` stopped for want of a deeper stack
+
+    @property
+    def open_levels(self) -> range:
+        return range(self._meter["bottom"], self._meter["level"] + 1)
+
+    @property
+    def nodes(self) -> int:
+        """How many it has visited."""
+        return int(self._meter["nodes"])
+
+    @property
+    def share(self) -> float:
+        """Roughly how much of the whole search is on its stack."""
+        levels = self.open_levels
+        return float(self.state.stack.nodes["share"][levels.start : levels.stop].sum())
+
+    def start(self, task: Task) -> None:
+        stack, p = self.state.stack, self.state.problem.p
+        stack.fixed[0], stack.free[0] = to_words(task.fixed, p), to_words(task.free, p)
+        node = stack.nodes[0]
+        node["lo"], node["hi"], node["rss_all"], node["share"] = task[2:]
+        node["stale"] = True
+        self._meter["level"] = self._meter["bottom"] = 0
+
+    def advance(self, budget: int) -> bool:
+        """Do about so much work, or less on a signal. Returns whether any of the task is left."""
+        self.full = advance(self.state, budget, _NO_SETS)
+        return bool(self.open_levels)
+
+    def give_up(self, count: int) -> list[Task]:
+        """Remove the shallowest open nodes, which are the largest, and return them in that order."""
+        stack, levels = self.state.stack, self.open_levels[:count]
+        self._meter["bottom"] += len(levels)
+        nodes = stack.nodes[["lo", "hi", "rss_all", "share"]]
+        return [Task(from_words(stack.fixed[k]), from_words(stack.free[k]), *nodes[k].item()) for k in levels]
+
+    def offer(self, sets: Ints) -> None:
+        """Put on the board those of these models that belong there."""
+        advance(self.state, 0, sets)
+
+    def lower_floors(self, floors: Floats) -> None:
+        """To an RSS, by size, that nothing on the stack can beat."""
+        bound_open_nodes(self.state, floors)

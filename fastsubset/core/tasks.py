@@ -1,0 +1,51 @@
+"""The tasks that a search starts from."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from ..errors import InputError
+from .blocks import Blocks
+from .request import Request, Task, to_bits, to_mask
+
+MOST_LANES = 2048  # a node holds matrices with this many rows and columns at most
+MOST_WIDE_SIZE = 32
+_WIDE_LANES = 1024
+
+
+def first_tasks(request: Request) -> tuple[Iterator[Task], int]:
+    """Tasks that cover every model between them, and the most free columns that one has.
+
+    That is a single task, unless its matrices would be too large. The columns are then cut into groups.
+    A model of k terms lies within some k groups, so each choice of k groups is a task.
+    """
+    whole = Task(request.forced, request.free, 0, request.hi)
+    if request.free.bit_count() <= MOST_LANES:
+        return iter([whole]), request.free.bit_count()
+    k = max(1, request.hi)
+    groups = _groups(request, _WIDE_LANES // k) if k <= MOST_WIDE_SIZE else [request.free]
+    lanes = sum(sorted(group.bit_count() for group in groups)[-k:])
+    if lanes > MOST_LANES:
+        raise InputError(
+            f"An exact search of more than {MOST_LANES:,} columns needs an nvmax of at most {MOST_WIDE_SIZE},"
+            f" and its nvmax widest terms must have {_WIDE_LANES:,} columns at most. Or use method='forward'."
+        )
+    share = 1 / math.comb(len(groups), k)
+    return (whole._replace(free=_union(some), share=share) for some in combinations(groups, k)), lanes
+
+
+def _groups(request: Request, width: int) -> list[int]:
+    """The free columns in runs of whole terms, each run with its margins."""
+    blocks = request.blocks or Blocks.singles(request.factor.p)
+    free = to_mask(request.free, request.factor.p)
+    run = (np.cumsum(blocks.widths * free[blocks.firsts]) - 1) // width
+    return [to_bits(blocks.with_margins(run == number)[blocks.owner] & free) for number in np.unique(run)]
+
+
+def _union(groups: tuple[int, ...]) -> int:
+    bits = 0
+    for group in groups:
+        bits |= group
+    return bits

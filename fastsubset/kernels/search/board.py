@@ -1,0 +1,161 @@
+"""The best models found so far, and the marks that they set.
+
+Being tied is not transitive, so a tie cannot be broken when it is met without the result depending
+on the order of the search. A list instead keeps every model that could still be reported, and
+`write_report` breaks the ties once, at the end.
+"""
+
+import math
+
+from ...arrays import Floats, Ints
+from ..jit import entry, kernel
+from ..views import exchange, views
+from .sets import compare, union
+from .state import Board, Set
+
+NEARLY_PERFECT = 1e-11  # the most rounding that a residual norm may hold and still count as zero
+
+
+@kernel
+def _precedence(board: Board, index: int, one: int, other: int) -> int:
+    """Negative if slot `one` wins a tie with `other`: by a smaller size, then by earlier columns."""
+    sizes = board.entries[index, one]["size"] - board.entries[index, other]["size"]
+    return int(sizes if sizes else compare(board.sets[index, one], board.sets[index, other]))
+
+
+@kernel
+def _move(order: Ints, source: int, target: int) -> None:
+    slot = order[source]
+    for i in range(source, target):
+        order[i] = order[i + 1]
+    for i in range(source, target, -1):
+        order[i] = order[i - 1]
+    order[target] = slot
+
+
+@kernel
+def _is_outranked(board: Board, index: int, place: int) -> bool:
+    """Whether nbest models come before the one at this place, whatever else is found."""
+    entries, order = board.entries[index], board.order[index]
+    low, before = entries[order[place]].low, place
+    for i in range(place - 1, -1, -1):
+        if entries[order[i]].score < low:
+            break
+        before -= entries[order[i]].low > low or _precedence(board, index, order[i], order[place]) > 0
+    return before >= board.nbest
+
+
+@kernel
+def _trim(board: Board, index: int) -> float:
+    """Remove the models that can no longer be reported. Returns the score that the others must tie."""
+    entries, order = board.entries[index], board.order[index]
+    count = board.counts[index]
+    cutoff = entries[order[0]].score + board.reach if board.reach < math.inf else math.inf
+    if count >= board.nbest and entries[order[board.nbest - 1]].score < cutoff:
+        cutoff = entries[order[board.nbest - 1]].score
+    for place in range(count - 1, 0, -1):
+        model = entries[order[place]]
+        if place < board.nbest and model.score <= cutoff:
+            break
+        if model.low > cutoff or _is_outranked(board, index, place):
+            count -= 1
+            _move(order, place, count)
+    board.counts[index] = count - (count == len(order))  # one slot always stays unused
+    return float(cutoff)
+
+
+@kernel
+def _insert(board: Board, index: int) -> None:
+    """Give the first unused slot its place in a list, unless its model is already there."""
+    entries, order = board.entries[index], board.order[index]
+    count = board.counts[index]
+    new, place, end = order[count], 0, count
+    while place < end:
+        middle = (place + end) >> 1
+        worse = entries[new].score > entries[order[middle]].score
+        if entries[new].score == entries[order[middle]].score:
+            precedence = _precedence(board, index, new, order[middle])
+            if precedence == 0:
+                return
+            worse = precedence > 0
+        place, end = (middle + 1, end) if worse else (place, middle)
+    _move(order, count, place)
+    board.counts[index] = count + 1
+
+
+@kernel
+def _score(board: Board, size: int, norm: float) -> float:
+    return float(
+        board.offset[size] + (2 * math.log(norm) if board.logarithmic else board.slope[size] * norm * norm)
+    )
+
+
+@kernel
+def _lower_mark(board: Board, size: int, cutoff: float) -> None:
+    """To the greatest RSS that ties with a score."""
+    room = cutoff - board.offset[size]
+    rss = math.exp(room) if board.logarithmic else room / board.slope[size]
+    norm = (math.sqrt(rss) if rss else NEARLY_PERFECT) + board.tolerance
+    mark = norm * norm if rss >= 0 else -math.inf
+    if mark < board.marks[size]:
+        board.marks[size] = mark
+
+
+@kernel
+def record(board: Board, columns: Set, size: int, rss: float, norm: float) -> None:
+    """Put a model on the board if it belongs there. It is ranked by `norm`, which is 0 if it is perfect."""
+    if norm * norm > board.marks[size] or (norm and size < board.lo):
+        return
+    index = size if board.by_size else 0
+    while exchange(board.lock, 1):
+        pass
+    slot = board.order[index, board.counts[index]]
+    model = board.entries[index, slot]
+    model.score = _score(board, size, norm)
+    model.low = _score(board, size, norm - board.tolerance if norm > board.tolerance else 0.0)
+    model.rss, model["size"] = rss if norm else 0.0, size
+    union(board.sets[index, slot], columns, columns)
+    _insert(board, index)
+    cutoff = _trim(board, index)
+    for k in range(index, len(board.marks)):
+        if k > size and not norm:  # the search stops at a perfect fit
+            board.marks[k] = -math.inf
+        elif k == size or not board.by_size:
+            _lower_mark(board, k, cutoff)
+    exchange(board.lock, 0)
+
+
+@kernel
+def _break_tie(board: Board, index: int, place: int) -> None:
+    """Among the models tied for a place, give it to the one with precedence."""
+    entries, order = board.entries[index], board.order[index]
+    best, winner = entries[order[place]].score, place
+    for i in range(place + 1, board.counts[index]):
+        if entries[order[i]].low <= best:
+            winner = i if _precedence(board, index, order[i], order[winner]) < 0 else winner
+        elif entries[order[i]]["size"] == entries[order[place]]["size"]:
+            break
+    _move(order, winner, place)
+
+
+@kernel
+def write_report(board: Board, sets: Ints, sizes: Ints, rss: Floats) -> int:
+    """Copy out the nbest of each list, up to the first list with a perfect fit. Returns how many."""
+    row = 0
+    for index in range(len(board.counts)):
+        count = board.counts[index] if board.counts[index] < board.nbest else board.nbest
+        for place in range(count):
+            _break_tie(board, index, place)
+            slot = board.order[index, place]
+            union(sets[row], board.sets[index, slot], board.sets[index, slot])
+            sizes[row], rss[row] = board.entries[index, slot]["size"], board.entries[index, slot].rss
+            row += 1
+        if count and not rss[row - count]:
+            break
+    return row
+
+
+@entry
+def read_board(board: Board, sets: Ints, sizes: Ints, rss: Floats) -> int:
+    """`write_report`, for Python."""
+    return write_report(views(board), views(sets), views(sizes), views(rss))

@@ -1,0 +1,145 @@
+"""Deciding one lane. Vectors are updated at once, and matrices only when they are next needed.
+
+Fixing a lane eliminates it from G and leaves H as it is; dropping it does the reverse. So a node
+shares one matrix with its parent, and most nodes are closed before the other is ever computed.
+"""
+
+import math
+
+from ...arrays import Floats
+from ..jit import inline, kernel
+from ..simd import LANES, lane_numbers, larger, largest, load, lowest_bit, splat, store, where
+from .matrices import square_in, subtract_outer
+from .sets import difference, toggle, union
+from .state import Search
+
+_HOLDING_SHARE = 0.3  # of a node's work, the part that is typically in the half that holds the lane
+_GAIN_SHARE = 0.2  # the weight of a lane's add gain, beside its drop cost, in choosing where to branch
+
+
+@kernel
+def _eliminate(s: Search, level: int, matrices: Floats, at: int, lane: int) -> None:
+    node = s.stack.nodes[level]
+    old, new = square_in(matrices[at], node.width), square_in(matrices[level], node.width)
+    subtract_outer(old, new, s.stack.live[level], node.m, old[lane], 1 / old[lane, lane])
+    s.meter[0].work += node.m * node.width // LANES
+
+
+@inline
+def update_inverse(s: Search, level: int) -> None:
+    node = s.stack.nodes[level]
+    if node.inverse_owes >= 0:
+        _eliminate(s, level, s.stack.inverses, node.inverse_at, node.inverse_owes)
+        node.inverse_at, node.inverse_owes = level, -1
+
+
+@inline
+def update_matrices(s: Search, level: int) -> None:
+    node = s.stack.nodes[level]
+    if node.gram_owes >= 0:
+        _eliminate(s, level, s.stack.grams, node.gram_at, node.gram_owes)
+        node.gram_at, node.gram_owes = level, -1
+    update_inverse(s, level)
+
+
+@kernel
+def fix_lane(s: Search, level: int, to: int, lane: int) -> None:
+    """Write to level `to`, which may be `level`, the node in which a lane is in the model."""
+    stack = s.stack
+    stack.nodes[to] = stack.nodes[level]
+    node = stack.nodes[to]
+    g = square_in(stack.grams[node.gram_at], node.width)[lane]
+    h = square_in(stack.inverses[node.inverse_at], node.width)[lane]
+    inverse = 1 / g[lane]
+    slope, v, worn = stack.cross[level, lane] * inverse, stack.dual[level, lane], 0
+    node.rss_fixed -= slope * stack.cross[level, lane]
+    for c in range(0, node.width, LANES):
+        dying, column = lane_numbers() == lane - c, load(g, c)
+        squares = where(dying, math.nan, load(stack.squares[level], c) - column * inverse * column)
+        worn |= squares < load(stack.worn[node.frame], c)
+        store(stack.squares[to], c, squares)
+        store(stack.cross[to], c, load(stack.cross[level], c) - column * slope)
+        store(stack.coef[to], c, where(dying, math.nan, load(stack.coef[level], c)))
+        store(stack.variance[to], c, where(dying, math.nan, load(stack.variance[level], c)))
+        store(stack.dual[to], c, load(stack.dual[level], c))
+        store(stack.pull[to], c, load(stack.pull[level], c) - load(h, c) * v)
+    node["size"] += 1
+    node.gram_owes = lane
+    node.stale = worn != 0 or node.rss_fixed < node.rss_worn
+    _retire(s, level, to, lane)
+
+
+@kernel
+def drop_lane(s: Search, level: int, lane: int) -> None:
+    """Turn a node into the one in which a lane is out of the model."""
+    stack, node = s.stack, s.stack.nodes[level]
+    squares, coef, variance, pull = (
+        stack.squares[level],
+        stack.coef[level],
+        stack.variance[level],
+        stack.pull[level],
+    )
+    h = square_in(stack.inverses[node.inverse_at], node.width)[lane]
+    inverse = 1 / h[lane]
+    slope, pull_slope = coef[lane] * inverse, pull[lane] * inverse
+    node.rss_all += slope * coef[lane]
+    for c in range(0, node.width, LANES):
+        dying, column = lane_numbers() == lane - c, load(h, c)
+        store(squares, c, where(dying, math.nan, load(squares, c)))
+        store(coef, c, where(dying, math.nan, load(coef, c) - column * slope))
+        store(variance, c, where(dying, math.nan, load(variance, c) - column * inverse * column))
+        store(pull, c, load(pull, c) - column * pull_slope)
+    if not stack.urgency[node.frame, lane]:  # an untracked lane has no cross-products in H
+        node.inverse_owes = lane
+    _retire(s, level, level, lane)
+
+
+@inline
+def _retire(s: Search, level: int, to: int, lane: int) -> None:
+    node, old, new = s.stack.nodes[to], s.stack.live[level], s.stack.live[to]
+    node.m -= 1
+    for c in range(0, node.width, LANES):
+        here = load(old, c)
+        store(new, c, where(here < lane, here, load(old, c + 1)))
+
+
+@inline
+def choose_lane(s: Search, level: int) -> int:
+    """The lane that matters most. Untracked lanes go first, since deciding them lets H be whole again."""
+    stack, node = s.stack, s.stack.nodes[level]
+    score, best = s.scratch.cost, splat(-1.0)
+    for c in range(0, node.width, LANES):
+        cross = load(stack.cross[level], c)
+        gain = cross * cross / load(stack.squares[level], c)
+        both = load(score, c) + gain * _GAIN_SHARE + load(stack.urgency[node.frame], c)
+        store(score, c, both)
+        best = larger(both, best)
+    most, lane = largest(best), stack.live[level, 0]
+    for c in range(0, node.width, LANES):
+        hit = load(score, c) == most
+        lane = c + lowest_bit(hit) if hit else lane
+    return int(lane)
+
+
+@inline
+def branch(s: Search, level: int, lane: int) -> None:
+    """Split a node. The half that holds the lane's term goes one level up, and the other half stays."""
+    stack, problem = s.stack, s.problem
+    column = stack.column[stack.nodes[level].frame, lane]
+    fixed, free = stack.fixed[level], stack.free[level]
+    if len(problem.owner):
+        term = problem.owner[column]
+        union(stack.fixed[level + 1], fixed, problem.needs[term])
+        difference(stack.free[level + 1], free, problem.needs[term])
+        difference(free, free, problem.needed_by[term])
+    else:
+        toggle(free, column)
+        union(stack.free[level + 1], free, free)
+        union(stack.fixed[level + 1], fixed, fixed)
+        toggle(stack.fixed[level + 1], column)
+    update_matrices(s, level)
+    fix_lane(s, level, level + 1, lane)
+    drop_lane(s, level, lane)
+    holding, lacking = stack.nodes[level + 1], stack.nodes[level]
+    holding.since, holding.share = s.meter[0].work, lacking.share * _HOLDING_SHARE
+    lacking.share -= holding.share

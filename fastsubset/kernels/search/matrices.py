@@ -1,0 +1,69 @@
+"""Vector loops over the live rows of a node's symmetric matrices."""
+
+from ...arrays import Floats, Ints
+from ..jit import inline, kernel
+from ..simd import LANES, load, splat, store
+from ..views import matrix_in
+
+
+@inline
+def square_in(flat: Floats, width: int) -> Floats:
+    """A matrix for `width` lanes. A row is an odd number of vectors, which spreads cache sets."""
+    matrix: Floats = matrix_in(flat, 0, width, width | LANES)
+    return matrix
+
+
+@kernel
+def subtract_outer(source: Floats, target: Floats, live: Ints, m: int, u: Floats, factor: float) -> None:
+    """target = source − factor × uu'."""
+    first, width = live[0] & -LANES, len(source)
+    for k in range(m):
+        i = live[k]
+        old, new, scale = source[i], target[i], u[i] * factor
+        for c in range(first, width, LANES):
+            store(new, c, load(old, c) - load(u, c) * scale)
+
+
+@kernel
+def multiply(matrix: Floats, live: Ints, m: int, v: Floats, out: Floats) -> None:
+    """out = matrix × v. Six sums run side by side, since each must wait for its last addition."""
+    last = len(matrix) - LANES
+    for c0 in range(live[0] & -LANES, len(matrix), 6 * LANES):
+        c1 = c0 + LANES * (c0 < last)
+        c2 = c1 + LANES * (c1 < last)
+        c3 = c2 + LANES * (c2 < last)
+        c4 = c3 + LANES * (c3 < last)
+        c5 = c4 + LANES * (c4 < last)
+        s0 = s1 = s2 = s3 = s4 = s5 = splat(0.0)
+        for k in range(m):
+            row, x = matrix[live[k]], v[live[k]]
+            s0 += load(row, c0) * x
+            s1 += load(row, c1) * x
+            s2 += load(row, c2) * x
+            s3 += load(row, c3) * x
+            s4 += load(row, c4) * x
+            s5 += load(row, c5) * x
+        store(out, c0, s0)
+        store(out, c1, s1)
+        store(out, c2, s2)
+        store(out, c3, s3)
+        store(out, c4, s4)
+        store(out, c5, s5)
+
+
+@kernel
+def cross_products(a: Floats, first: int, end: int, i: int, out: Floats) -> None:
+    """Write rows i to i + 3 of a'a, using rows `first` to `end` of a."""
+    for c in range(0, len(out), LANES):
+        s0 = s1 = s2 = s3 = splat(0.0)
+        for k in range(first, end):
+            row = a[k]
+            x = load(row, c)
+            s0 += x * row[i]
+            s1 += x * row[i + 1]
+            s2 += x * row[i + 2]
+            s3 += x * row[i + 3]
+        store(out[i], c, s0)
+        store(out[i + 1], c, s1)
+        store(out[i + 2], c, s2)
+        store(out[i + 3], c, s3)

@@ -1,0 +1,99 @@
+"""Scales the lanes of H so that I − H is positive semidefinite, as the perspective bound needs.
+
+That is to find a diagonal E with G − E positive definite; the larger E, the stronger the bound.
+Coordinate ascent on Σ w log E + log det(G − E) finds one, keeping the barrier (G − E)⁻¹ up to date.
+"""
+
+import math
+
+from ...arrays import Floats
+from ..jit import kernel
+from ..simd import LANES, load, magnitude, splat, store, total, where
+from .matrices import square_in, subtract_outer
+from .state import STOP, Search
+
+_SWEEPS = 3
+_FIRST_PRESSURE, _PRESSURE_GROWTH = 0.5, 2.5  # the mean of w in each sweep
+_EVEN_SHARE = 0.3  # w favours lanes with a large drop cost, but each also gets this much of the mean
+_MARGIN = 1e-6
+_TINY = 1e-150
+
+
+@kernel
+def _raise_diagonal(s: Search, level: int, source: Floats, rows: int, lane: int, step: float) -> bool:
+    """Add to one entry of E, and update so many live rows of the barrier. False if that is infeasible."""
+    barrier, row = square_in(s.scratch.matrix, len(source)), s.scratch.vectors[2]
+    pivot = 1 - step * source[lane, lane]
+    if not pivot > 0 or s.problem.signal[0] == STOP:
+        return False
+    for c in range(0, len(source), LANES):
+        store(row, c, load(source[lane], c))
+    subtract_outer(source, barrier, s.stack.live[level], rows, row, -step / pivot)
+    return True
+
+
+@kernel
+def _set_diagonal(s: Search, level: int, diagonal: Floats, whole: bool) -> bool:
+    """Whether G − E is positive definite, by a Cholesky factorisation. `whole` leaves the barrier too."""
+    node, live = s.stack.nodes[level], s.stack.live[level]
+    source = square_in(s.stack.inverses[level], node.width)
+    for k in range(node.m - 1, -1, -1):
+        if not _raise_diagonal(s, level, source, node.m if whole else k, live[k], diagonal[live[k]]):
+            return False
+        source = square_in(s.scratch.matrix, node.width)
+    return True
+
+
+@kernel
+def _safe_start(s: Search, level: int, diagonal: Floats, scale: Floats) -> None:
+    """An E that is feasible by Gershgorin's theorem. From zero, the ascent would run into the edge."""
+    node, variance = s.stack.nodes[level], s.stack.variance[level]
+    inverse = square_in(s.stack.inverses[level], node.width)
+    for j in range(node.width):
+        scale[j] = 1 / math.sqrt(variance[j])
+    for j in range(node.width):
+        spread = splat(0.0)
+        for c in range(0, node.width, LANES):
+            part = magnitude(load(inverse[j], c)) * load(scale, c)
+            spread += where(part == part, part, 0.0)
+        diagonal[j] = 0.8 * scale[j] / total(spread)
+
+
+@kernel
+def _ascend(s: Search, level: int, diagonal: Floats, weight: Floats) -> bool:
+    node, live = s.stack.nodes[level], s.stack.live[level]
+    barrier, mean = square_in(s.scratch.matrix, node.width), _TINY
+    for k in range(node.m):
+        weight[k] = abs(s.stack.coef[level, live[k]]) / math.sqrt(s.stack.variance[level, live[k]])
+        mean += weight[k] / node.m
+    pressure = _FIRST_PRESSURE
+    for _ in range(_SWEEPS):
+        for k in range(node.m):
+            j, w = live[k], pressure * (weight[k] / mean + _EVEN_SHARE) / (1 + _EVEN_SHARE)
+            step = (w - diagonal[j] * barrier[j, j]) / (barrier[j, j] * (w + 1))
+            diagonal[j] += step
+            if not (diagonal[j] > 0 and _raise_diagonal(s, level, barrier, node.m, j, step)):
+                return False
+        pressure *= _PRESSURE_GROWTH
+    return True
+
+
+@kernel
+def scale_for_relaxation(s: Search, level: int) -> None:
+    """Scale a refreshed node's H by the root of E. Unless E passes a fresh check, the node goes without."""
+    node, coef = s.stack.nodes[level], s.stack.coef[level]
+    diagonal, scale = s.scratch.vectors[0], s.scratch.vectors[1]
+    _safe_start(s, level, diagonal, scale)
+    found = _set_diagonal(s, level, diagonal, True) and _ascend(s, level, diagonal, scale)
+    if not (found and _set_diagonal(s, level, diagonal, False)):
+        return
+    for j in range(node.width):
+        scale[j] = math.sqrt(diagonal[j] * (1 - _MARGIN))
+    inverse, node.threshold = square_in(s.stack.inverses[level], node.width), _TINY
+    for k in range(node.m):
+        j = s.stack.live[level, k]
+        for c in range(0, node.width, LANES):
+            store(inverse[j], c, load(inverse[j], c) * load(scale, c) * scale[j])
+        coef[j] *= scale[j]
+        s.stack.variance[level, j] = inverse[j, j]
+        node.threshold += abs(coef[j]) / node.m

@@ -1,0 +1,130 @@
+"""Everything that a search keeps. Sums of squares are in the factor's units, where the TSS is 1."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...arrays import Floats, Ints
+from ..tableau import Tableau
+
+Records = NDArray[Any]
+Set = Ints  # of columns: one bit each, 64 a word
+
+EPS = float(np.finfo(float).eps)
+RUN, SHARE, STOP = range(3)  # Problem.signal
+
+
+class Problem(NamedTuple):
+    """What all threads read."""
+
+    r: Floats  # the factor; column p is the response
+    noise: Floats
+    p: int
+    forced: Set
+    owner: Ints  # by column: its term. Empty if every column can come and go alone.
+    needs: Ints  # by term: the Set of its own columns and its margins'
+    needed_by: Ints  # by term: the Set of its own columns and those of the terms that need it
+    signal: Ints  # one number, which the driver sets to call the threads back early
+
+
+ENTRY = np.dtype([("score", float), ("low", float), ("rss", float), ("size", np.int64)], align=True)
+
+
+class Board(NamedTuple):
+    """The best models so far, in one list or in one list a size. All threads write to it."""
+
+    entries: Records  # ENTRY by list and slot. `low` is the score at the far end of a tie.
+    sets: Ints  # by list and slot: the model's Set
+    order: Ints  # by list: the slots, best first, then the unused ones
+    counts: Ints  # by list
+    marks: Floats  # by size: a model with a greater RSS cannot get onto the board
+    slope: Floats  # by size: score = slope × RSS + offset, or log(RSS) + offset
+    offset: Floats
+    lock: Ints
+    by_size: bool
+    logarithmic: bool
+    lo: int  # a smaller model is wanted only if it is perfect
+    nbest: int
+    reach: float  # only scores this close to the best are kept
+    tolerance: float  # residual norms this close are tied
+
+
+NODE = np.dtype(
+    [
+        ("lo", np.int64),  # the window: sizes from lo to hi are still open
+        ("hi", np.int64),
+        ("size", np.int64),  # the rank of the fixed columns
+        ("m", np.int64),  # the number of live lanes
+        ("width", np.int64),  # all lanes, in whole vectors
+        ("frame", np.int64),  # the level whose refresh gave columns their lanes
+        ("gram_at", np.int64),  # the level that holds G
+        ("gram_owes", np.int64),  # a lane that is fixed but not yet eliminated from G, or -1
+        ("inverse_at", np.int64),  # likewise for H and a dropped lane
+        ("inverse_owes", np.int64),
+        ("untracked", np.int64),  # how many lanes of the frame H knows nothing about
+        ("since", np.int64),  # the work done before this level was last entered or refreshed
+        ("rss_fixed", float),  # at most the RSS of the fixed columns
+        ("rss_all", float),  # at most the RSS of the fixed and free columns together
+        ("rss_worn", float),  # below this, too few digits of rss_fixed are left
+        ("threshold", float),  # the relaxation's soft threshold; 0 if H is not scaled for it
+        ("share", float),  # roughly how much of the whole search this node is, for showing progress
+        ("stale", np.bool_),  # only the window, rss_all and the two Sets mean anything
+    ],
+    align=True,
+)
+METER = np.dtype(
+    [
+        ("level", np.int64),  # the open nodes are at levels `bottom` to `level`
+        ("bottom", np.int64),
+        ("work", np.int64),  # in vector operations, roughly
+        ("nodes", np.int64),
+    ]
+)
+
+
+class Stack(NamedTuple):
+    """One thread's open nodes, by level. The deepest is worked on, and the others wait.
+
+    A node stands for every model that holds its `fixed` columns and some of its `free` ones. Each
+    free column has a lane in the vectors and matrices below. Lanes never move: once its column is
+    decided, a lane is dead, and holds NaN in `squares`, `coef` and `variance`.
+    """
+
+    nodes: Records
+    fixed: Ints  # Set
+    free: Ints  # Set
+    live: Ints  # the live lanes, ascending
+    grams: Floats  # G: the free columns' cross-products after projecting out the fixed ones
+    cross: Floats  # their products with the response
+    squares: Floats  # the diagonal of G. Adding a lane gains cross² / squares.
+    inverses: Floats  # H: the inverse of G
+    coef: Floats  # the free columns' coefficients when all are in the model
+    variance: Floats  # the diagonal of H. Dropping a lane costs coef² / variance.
+    dual: Floats  # the relaxation's iterate v
+    pull: Floats  # Hv
+    column: Ints  # by frame: each lane's column
+    worn: Floats  # by frame: below this, too few digits of `squares` are left
+    urgency: Floats  # by frame: positive for an untracked lane
+
+
+class Scratch(NamedTuple):
+    """Space that no node keeps anything in."""
+
+    tableau: Tableau  # with a flat `a`
+    matrix: Floats
+    vectors: Floats
+    cost: Floats  # by lane: the current node's drop costs
+    marks: Floats  # by size
+    tally: Ints  # by term; all zero between uses
+    sets: Ints
+
+
+class Search(NamedTuple):
+    """What one thread hands to the kernels."""
+
+    problem: Problem
+    board: Board
+    stack: Stack
+    scratch: Scratch
+    meter: Records  # one METER

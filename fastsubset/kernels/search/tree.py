@@ -1,0 +1,143 @@
+"""The depth-first search. It works for a bounded time and returns, and the next call carries on.
+
+Invariant: every model that could still get onto the board belongs to a node on some stack, and its
+size is in that node's window. A size leaves a window only when a lower bound exceeds the size's mark,
+or when every model of that size that might beat the mark has been offered.
+"""
+
+from ...arrays import Floats, Ints
+from ..jit import entry, inline, kernel
+from ..simd import LANES, count_bits, load, store
+from ..views import views
+from .branch import branch, choose_lane
+from .offer import offer
+from .perspective import relax, relaxed_floor
+from .refresh import refresh, refresh_work
+from .scans import offer_near, scan_pairs, scan_singles
+from .state import SHARE, STOP, Search
+from .terms import catch_up, reachable_marks
+
+_STEPS = 2  # of the relaxation, for each size that it aims at
+_FIRST_STEPS = 12  # likewise after a refresh, which starts the relaxation from nothing
+_RENT = 4.0  # a node is refreshed once its level has cost this many refreshes
+_RENT_UNTRACKED = 1.0
+_NODE_WORK = 150
+
+
+@inline
+def _too_costly(s: Search, level: int, size: int, marks: Floats) -> bool:
+    """A model must keep each lane whose drop cost alone would take it past the mark."""
+    node = s.stack.nodes[level]
+    room, needed = marks[size] - node.rss_all, 0
+    for c in range(0, node.width, LANES):
+        needed += count_bits(load(s.scratch.cost, c) > room)
+    return bool(room < 0 or node["size"] + needed > size)
+
+
+@inline
+def _close_by_costs(s: Search, level: int, marks: Floats) -> None:
+    stack, node = s.stack, s.stack.nodes[level]
+    for c in range(0, node.width, LANES):
+        coef = load(stack.coef[level], c)
+        store(s.scratch.cost, c, coef * coef / load(stack.variance[level], c))
+    while node.lo <= node.hi and _too_costly(s, level, node.hi, marks):
+        node.hi -= 1
+    while node.lo < node.hi and _too_costly(s, level, node.lo, marks):
+        node.lo += 1
+
+
+@inline
+def _close_end_sizes(s: Search, level: int) -> None:
+    node = s.stack.nodes[level]
+    full = node["size"] + node.m
+    if node.lo <= node.hi == full:
+        offer_near(s, level, True, -1, -1)
+        node.hi -= 1
+    if node.lo <= node.hi == full - 1:
+        scan_singles(s, level, node.hi, False)
+        node.hi -= 1
+    if node.hi >= node.lo == node["size"] + 1:
+        scan_singles(s, level, node.lo, True)
+        node.lo += 1
+    if node.hi >= node.lo == node["size"] + 2:
+        scan_pairs(s, level)
+        node.lo += 1
+
+
+@inline
+def _close_by_relaxation(s: Search, level: int, marks: Floats, steps: int) -> None:
+    """Aim the perspective bound at the largest open size, and again whenever that one closes."""
+    node, left = s.stack.nodes[level], steps
+    while True:
+        floor, slope = relaxed_floor(s, level), node.threshold * node.threshold
+        while node.lo <= node.hi and floor - slope * (node.hi - node["size"]) > marks[node.hi]:
+            node.hi, left = node.hi - 1, steps
+        while node.lo < node.hi and floor - slope * (node.lo - node["size"]) > marks[node.lo]:
+            node.lo += 1
+        if node.lo > node.hi or not left:
+            return
+        relax(s, level, node.hi - node["size"])
+        left -= 1
+
+
+@inline
+def _narrow(s: Search, level: int, fresh: bool) -> None:
+    """Take from a ready node's window every size that can be settled without branching."""
+    node, marks, terms = s.stack.nodes[level], s.board.marks, len(s.problem.owner) > 0
+    if node.lo <= node["size"]:
+        if node["size"] <= node.hi and node.rss_fixed <= marks[node["size"]]:
+            offer_near(s, level, False, -1, -1)
+        node.lo = node["size"] + 1
+    if node.hi > node["size"] + node.m:
+        node.hi = node["size"] + node.m
+    if terms:
+        marks = reachable_marks(s, level)
+    _close_by_costs(s, level, marks)
+    if not terms:
+        _close_end_sizes(s, level)
+    if node.lo <= node.hi and node.threshold:
+        _close_by_relaxation(s, level, marks, _FIRST_STEPS if fresh else _STEPS)
+
+
+@kernel
+def work(s: Search, budget: int) -> bool:
+    """Search until the stack is empty, the budget is spent or a signal comes; or, with True, it is full."""
+    meter, nodes = s.meter[0], s.stack.nodes
+    limit = meter.work + budget
+    while meter.level >= meter.bottom and meter.work < limit:
+        level, signal = meter.level, s.problem.signal[0]
+        if signal == STOP or (signal == SHARE and level > meter.bottom):
+            break
+        node = nodes[level]
+        fresh = node.stale
+        if fresh and node.lo <= node.hi:
+            refresh(s, level)
+        if len(s.problem.owner) and node.lo <= node.hi:
+            catch_up(s, level)
+        if node.lo <= node.hi:
+            if node.stale:
+                continue
+            meter.nodes += 1
+            meter.work += _NODE_WORK
+            _narrow(s, level, fresh)
+        if node.lo > node.hi:
+            meter.level -= 1
+        elif not fresh and meter.work - node.since > refresh_work(s, node.m) * (
+            _RENT_UNTRACKED if node.untracked else _RENT
+        ):
+            node.stale = True
+        elif level + 1 == len(nodes):
+            return True
+        else:
+            branch(s, level, choose_lane(s, level))
+            meter.level += 1
+    return False
+
+
+@entry
+def advance(search: Search, budget: int, known: Ints) -> bool:
+    """`work`, for the driver, after offering models that were found elsewhere: one Set a row."""
+    s, sets = views(search), views(known)
+    for i in range(len(sets)):
+        offer(s, sets[i])
+    return work(s, budget)

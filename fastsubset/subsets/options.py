@@ -1,0 +1,61 @@
+"""Checks of the arguments that say how much to search, and how hard."""
+
+import math
+import numbers
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from ..core.search import default_threads
+from ..errors import InputError
+
+MOST_MODELS = 100_000  # of one size, or by one criterion
+MOST_CELLS = 200_000_000  # models × columns, in the whole result
+_MOST_THREADS = 1024
+
+
+def whole(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    """An argument that must be a whole number. A float such as 5.0 is one."""
+    if type(value) is int and least <= value <= most:
+        return value
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or float(value) % 1 != 0:
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    number = int(value) if isinstance(value, numbers.Integral) else int(float(value))
+    if not least <= number <= most:
+        bound = f"at least {least:,}" if number < least else f"at most {most:,}"
+        raise InputError(f"{name} must be {bound}, not {number:,}.")
+    return number
+
+
+def positive(value: Any, name: str, zero: bool = False) -> float:
+    """An argument that must be a number above zero or, if `zero` allows, from zero up."""
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not real or not (operator.ge if zero else operator.gt)(value, 0):
+        raise InputError(
+            f"{name} must be a number {'from zero up' if zero else 'above zero'}, not {value!r}."
+        )
+    return float(value)
+
+
+def one_of(value: Any, name: str, choices: Sequence[Any]) -> Any:
+    if not isinstance(value, str | bool) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def thread_count(n_jobs: Any) -> int:
+    """As in scikit-learn, -1 is every core and -2 all but one."""
+    if n_jobs is None:
+        return default_threads()
+    count = whole(n_jobs, "n_jobs", -_MOST_THREADS, _MOST_THREADS)
+    if count == 0:
+        raise InputError("n_jobs must not be 0.")
+    return count if count > 0 else max(1, default_threads() + 1 + count)
+
+
+def check_result_size(models: int, columns: int) -> None:
+    if models > 10 * MOST_MODELS or models * columns > MOST_CELLS:
+        raise InputError(
+            f"nbest and nvmax ask for up to {models:,} models of {columns:,} columns. The limits are"
+            f" {10 * MOST_MODELS:,} models, and {MOST_CELLS:,} for models × columns."
+        )

@@ -1,0 +1,173 @@
+"""The models that a search found."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..core.criteria import Criterion, check_criterion
+from ..core.request import Found
+from ..errors import InputError
+from ..linear import LinearModel
+from ..linear.tables import matrix, series
+from .options import whole
+from .setting import Setting
+from .summary import Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SCORES = ("rsq", "adjr2", "cp", "bic", "aic", "aicc")
+
+
+class Subsets:
+    """What `regsubsets` and `best_subset` return. Each table is built when asked for, and is the caller's."""
+
+    def __init__(
+        self, setting: Setting, found: Found, method: str, criterion: Criterion | None, weighted: bool
+    ) -> None:
+        self.method = method
+        self.criterion = criterion  # None where the models are the best of each size
+        self.optimal = method == "exhaustive" and found.floors is None
+        self.nodes = found.nodes  # of the search tree; the count varies with the threads' timing
+        self._setting, self._found, self._weighted = setting, found, weighted
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row a model, by `(size, rank)`: its RSS, its criteria on leaps' scales, and its terms."""
+        scores = self._scores
+        table = matrix(np.array(list(scores.values())).T, None, list(scores))
+        names, terms = np.array(self._setting.candidates.names, object), np.empty(len(table), object)
+        for row, held in enumerate(self._held):
+            terms[row] = tuple(names[held])
+        table["terms"] = terms
+        table.index = self._index
+        return table
+
+    @property
+    def which(self) -> pd.DataFrame:
+        """The rows of `table`, with one column a candidate that says whether the model holds it."""
+        return matrix(self._held.copy(), self._index, self._setting.candidates.names)
+
+    @property
+    def importance(self) -> pd.Series[float]:
+        """For each candidate, the summed weight of the models that hold it."""
+        if not self._weighted:
+            raise InputError("importance needs the weights that best_subset gives with within=.")
+        return series(self._scores["weight"] @ self._held, self._setting.candidates.names, "importance")
+
+    @property
+    def bound(self) -> pd.Series[float] | float:
+        """What no model can beat: an RSS for each size, or the criterion's value as it is in `table`."""
+        setting, found = self._setting, self._found
+        floors = np.full(setting.hi + 1, np.inf)
+        if found.floors is not None:
+            floors[: len(found.floors)] = found.floors.clip(0 if setting.saturated else setting.full[1])
+        elif not self.optimal:
+            floors[found.size] = 0 if setting.saturated else setting.full[1]
+        floors[: setting.lo if self.criterion is not None else max(setting.lo, 1)] = np.inf
+        np.minimum.at(floors, found.size[self._listed], found.rss[self._listed])
+        sizes = np.flatnonzero(floors < np.inf)
+        if self.criterion is None:
+            return series(floors[sizes], sizes.tolist(), "rss").rename_axis("size")
+        values = setting.criteria().leaps_value(self.criterion, floors[sizes], sizes)
+        return float(values.max() if self.criterion == "adjr2" else values.min())
+
+    def summary(self) -> Summary:
+        """The forced terms, a star for each term that a model holds, and the criteria."""
+        candidates = self._setting.candidates
+        stars = dict(zip(candidates.names, self._held.T, strict=True))
+        rows = list(zip(self._found.size[self._listed].tolist(), self._ranks.tolist(), strict=True))
+        return Summary(self._heading(), candidates.forced_names, rows, stars, self._scores)
+
+    def model(self, size: int, rank: int = 1) -> LinearModel:
+        """One of the models, fitted."""
+        rows = np.flatnonzero(self._found.size == whole(size, "size", 0))
+        if not len(rows):
+            sizes = ", ".join(map(str, np.unique(self._found.size[self._listed])))
+            raise InputError(f"No model has size {size}. The sizes are {sizes}.")
+        return self._model(rows[whole(rank, "rank", 1, len(rows)) - 1])
+
+    def best(self, criterion: Criterion | None = None) -> LinearModel:
+        """The best of the models, fitted: by the search's criterion, or else by BIC, unless one is given."""
+        setting, found = self._setting, self._found
+        chosen = self.criterion if criterion is None else check_criterion(criterion)
+        if not len(found.size):
+            raise InputError("The time limit ended the search before it found a model.")
+        if chosen is not None and chosen == self.criterion:
+            return self._model(0)
+        chosen = "bic" if chosen is None else chosen
+        setting.check_can_choose(chosen)
+        order = found.size.argsort(kind="stable")
+        tolerance = setting.factor.tolerance * math.sqrt(setting.factor.unit)
+        winner = int(order[setting.criteria().choose(chosen, found.rss[order], found.size[order], tolerance)])
+        setting.warn_if_capped(found, winner)
+        return self._model(winner)
+
+    def _model(self, row: int) -> LinearModel:
+        return self._setting.candidates.model(self._columns[row])
+
+    def _heading(self) -> str:
+        by = f"a penalty of {self.criterion:g}" if isinstance(self.criterion, float) else self.criterion
+        aim = "Best subsets of each size" if by is None else f"Best subsets by {by}"
+        how = "proved optimal" if self.optimal else "not proved: the time limit was reached"
+        how = how if self.method == "exhaustive" else f"{self.method} search, not proved"
+        return f"{aim} for {self._setting.candidates.searched.response}, n = {self._setting.factor.n} ({how})"
+
+    @cached_property
+    def _listed(self) -> slice:
+        """As in leaps, sizes start at 1, unless size 0 is asked for or is all there is."""
+        size = self._found.size
+        return slice(
+            int(self.criterion is None and self._setting.nvmin is None and len(size) > 1 and size[0] == 0),
+            None,
+        )
+
+    @cached_property
+    def _columns(self) -> Bools:
+        return self._found.columns(self._setting.candidates.p)
+
+    @cached_property
+    def _held(self) -> Bools:
+        return self._setting.candidates.held(self._columns[self._listed])
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        """Each model's place among those of its size."""
+        size = self._found.size[self._listed]
+        order, ranks = size.argsort(kind="stable"), np.empty_like(size)
+        ranks[order] = np.arange(1, len(size) + 1) - size[order].searchsorted(size[order])
+        return ranks
+
+    @property
+    def _index(self) -> pd.MultiIndex:
+        import pandas as pd
+
+        size, ranks = self._found.size[self._listed], self._ranks
+        levels: Any = [pd.RangeIndex(self._setting.hi + 1), pd.RangeIndex(1, ranks.max(initial=0) + 1)]
+        codes: Any = [size, ranks - 1]
+        return pd.MultiIndex(levels, codes, names=["size", "rank"], verify_integrity=False)
+
+    @cached_property
+    def _scores(self) -> dict[str, Floats]:
+        criteria, rss, size = (
+            self._setting.criteria(),
+            self._found.rss[self._listed],
+            self._found.size[self._listed],
+        )
+        scores = {"rss": rss} | {name: criteria.leaps_value(name, rss, size) for name in _SCORES}
+        if isinstance(self.criterion, float):
+            scores["criterion"] = criteria.value(self.criterion, rss, size)
+        if self._weighted and self.criterion is not None:
+            scores["weight"] = criteria.akaike_weights(self.criterion, rss, size)
+        return scores

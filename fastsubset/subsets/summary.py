@@ -1,0 +1,58 @@
+"""The star matrix beside the criteria, as text or HTML."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..arrays import Bools, Floats
+from ..linear import printing
+
+_MOST_ROWS = 200
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary:
+    heading: str
+    forced: Sequence[str]
+    rows: Sequence[tuple[int, int]]  # size and rank
+    held: Mapping[str, Bools]  # by candidate
+    scores: Mapping[str, Floats]
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _repr_html_(self) -> str:
+        return printing.page_html([printing.text_html(self._lines())])
+
+    def _lines(self) -> list[str]:
+        shown = slice(_MOST_ROWS)
+        places = {
+            "size": [str(size) for size, _ in self.rows[shown]],
+            "rank": [str(rank) for _, rank in self.rows[shown]],
+        }
+        used = {
+            name: held[shown] for name, held in self.held.items() if len(self.held) <= 30 or held[shown].any()
+        }
+        stars = {name: ["*" if cell else "" for cell in held] for name, held in used.items()}
+        scores = {name: _numbers(name, values[shown]) for name, values in self.scores.items()}
+        parts = [_columns(part, len(self.rows[shown])) for part in (places, stars, scores) if part]
+        lines = [self.heading, *[f"Forced in: {', '.join(self.forced)}"] * bool(self.forced), ""]
+        lines += ["  ".join(cells) for cells in zip(*parts, strict=True)]
+        if len(used) < len(self.held):
+            lines.append(
+                f"Not shown: {len(self.held) - len(used):,} candidates that none of these models holds."
+            )
+        if len(self.rows) > _MOST_ROWS:
+            lines.append(f"Not shown: {len(self.rows) - _MOST_ROWS:,} more models, which are in the table.")
+        return lines
+
+
+def _numbers(name: str, values: Floats) -> list[str]:
+    if name == "rss" and not ((values == 0) | ((values >= 1) & (values < 1e9))).all():
+        return [f"{value:#.6g}" for value in values]
+    return [f"{value:.3f}" for value in values]
+
+
+def _columns(columns: Mapping[str, Sequence[str]], count: int) -> list[str]:
+    """Lines of equal length."""
+    lines = printing.table([""] * count, columns)
+    return [line.ljust(len(lines[0])) for line in lines]
