@@ -15,6 +15,7 @@ from .rules import Rule
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 _HEADINGS = {
     "df": "Df",
@@ -76,6 +77,12 @@ class Stepwise:
     def tables(self) -> list[pd.DataFrame]:
         """For each row of `path`, the moves that were open from that model, best first."""
         return [_candidates(stage, self._scope, self._rule) for stage in self._stages]
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """The criterion after each move."""
+        from ..plots.selection import stepwise_path
+
+        return stepwise_path(self, ax)
 
     def __repr__(self) -> str:
         return f"{self.model.formula}\n\n{self.path.to_string(index=False, na_rep='')}"

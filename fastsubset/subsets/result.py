@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ from .summary import Summary
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _SCORES = ("rsq", "adjr2", "cp", "bic", "aic", "aicc")
 
@@ -113,6 +116,18 @@ class Subsets:
         winner = int(order[setting.criteria().choose(chosen, found.rss[order], found.size[order], tolerance)])
         setting.warn_if_capped(found, winner)
         return self._model(winner)
+
+    def plot(self, scale: str = "bic", *, ax: Axes | None = None) -> Axes:
+        """leaps' inclusion chart: one row a model, ordered by a column of `table`, the best on top."""
+        from ..plots.selection import inclusion_chart
+
+        return inclusion_chart(self, scale, ax)
+
+    def plot_criteria(self, criteria: str | Sequence[str] = ("rss", "adjr2", "cp", "bic")) -> Figure:
+        """Columns of `table` against size, one panel each."""
+        from ..plots.selection import criteria_by_size
+
+        return criteria_by_size(self, criteria)
 
     def _model(self, row: int) -> LinearModel:
         return self._setting.candidates.model(self._columns[row])

@@ -1,0 +1,80 @@
+"""What every plot needs: axes to draw on, and users' names as plain text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
+INK, ACCENT, FAINT = "#1f4e79", "#c8442c", "#9aa3ab"  # data; what to look at; reference lines
+_MOST_TICKS = 100
+_TICK_INCHES = 0.17
+
+
+def pyplot() -> Any:
+    """matplotlib.pyplot, or an error that says how to get it."""
+    try:
+        import matplotlib.pyplot as plt
+    except ImportError as error:
+        raise ImportError("Plots need matplotlib: install fastsubset[plot].") from error
+    return plt
+
+
+def one_axes(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
+    """The caller's axes, or else those of a new figure of this size in inches."""
+    return ax or pyplot().figure(figsize=(width, height), layout="constrained").add_subplot()
+
+
+def panels(count: int, width: float = 4.2, height: float = 3.4) -> tuple[Figure, list[Axes]]:
+    """A new figure with a nearly square grid of axes, each in a space of this size in inches."""
+    across = count if count <= 3 else math.ceil(math.sqrt(count))
+    down = math.ceil(count / across)
+    figure = pyplot().figure(figsize=(across * width, down * height))
+    # Fixed margins, because a layout engine takes seconds on dozens of panels.
+    left, right, bottom, top = 0.85 / width, 0.15 / width, 0.55 / height, 0.35 / height
+    grid = figure.add_gridspec(
+        down,
+        across,
+        left=left / across,
+        right=1 - right / across,
+        bottom=bottom / down,
+        top=1 - top / down,
+        wspace=(left + right) / (1 - left - right),
+        hspace=(bottom + top) / (1 - bottom - top),
+    )
+    return figure, [figure.add_subplot(grid[place]) for place in range(count)]
+
+
+def plain(name: object, most: int = 40) -> str:
+    """A name on one line, shortened in the middle, with no $ that could start mathtext."""
+    text = " ".join(str(name).split())
+    if len(text) > most:
+        text = f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+    return text.replace("$", r"\$")
+
+
+def name_ticks(axis: Axis, names: Sequence[object], **style: Any) -> None:
+    """Put the names at 0, 1, 2 and so on; only every so many, if there are too many to read."""
+    places = range(0, len(names), max(1, math.ceil(len(names) / _MOST_TICKS)))
+    axis.set_ticks(places, [plain(names[place]) for place in places], fontsize="small", **style)
+
+
+def tick_room(count: int) -> float:
+    """The inches that `name_ticks` needs along its axis."""
+    return _TICK_INCHES * min(count, _MOST_TICKS)
+
+
+def name_room(names: Sequence[object]) -> float:
+    """The inches that `name_ticks` needs across its axis."""
+    return 0.075 * max((len(plain(name)) for name in names), default=0)
+
+
+def note(ax: Axes, text: str) -> None:
+    """Say in the middle of the axes why they are empty."""
+    ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color="dimgrey")
+    ax.set(xticks=[], yticks=[])
