@@ -1,0 +1,188 @@
+"""A slow, obvious subset search that checks the fast one. It shares no code with the package.
+
+Every subset of terms is fitted by Gram-Schmidt on the rows, in extended precision where the platform
+has it. Each column carries its own coefficients along, in extra rows, which say how much rounding
+the fit of a double-precision solver may hold.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+EPS = np.finfo(float).eps
+
+
+class Ambiguous(Exception):
+    """The data lies on a threshold of rank or of a perfect fit, so more than one answer is right."""
+
+
+@dataclass
+class Models:
+    """Every allowed model."""
+
+    code: np.ndarray  # the terms held, as bits; the first term is the highest bit
+    size: np.ndarray
+    norm: np.ndarray  # of the residuals; 0 if the fit is perfect
+    error: np.ndarray  # the most that rounding may move that norm
+    tie: float
+    n: int
+    intercept: bool
+    tss: float
+    sigma2: float
+
+
+def _project(a, n, column, uncentred):
+    """Take the first column out of the others, in each subset's matrix. Returns which gained rank."""
+    pivot, rest = a[:, :, 0], a[:, :, 1:]
+    length = np.sqrt((pivot[:, :n] ** 2).sum(1))
+    noise = 1e-13 * np.abs(pivot[:, n:]) @ uncentred
+    if ((length > noise / 30) & (length < noise * 30)).any():
+        raise Ambiguous(f"column {column} is on the threshold of dependence")
+    gains = length > noise
+    unit = pivot / np.where(gains, length, np.inf)[:, None]
+    for _ in range(2):
+        rest = rest - unit[:, :, None] * (unit[:, :n, None] * rest[:, :n]).sum(1)[:, None]
+    return rest, gains
+
+
+def _enumerate(a, n, code, size, widths, column, uncentred, largest):
+    """Yields the codes, sizes and response columns of all subsets, a batch at a time."""
+    if not widths:
+        yield code, size, a[:, :, 0]
+        return
+    held, grown = a, size
+    for offset in range(widths[0]):
+        held, gains = _project(held, n, column + offset, uncentred)
+        grown = grown + gains
+    keep = grown <= largest
+    halves = [(a[:, :, widths[0] :], 2 * code, size), (held[keep], 2 * code[keep] + 1, grown[keep])]
+    if a.size < 500_000:
+        halves = [tuple(map(np.concatenate, zip(*halves, strict=True)))]
+    for matrices, codes, sizes in halves:
+        yield from _enumerate(matrices, n, codes, sizes, widths[1:], column + widths[0], uncentred, largest)
+
+
+def all_models(
+    x, y, weights=None, intercept=True, widths=None, margins=None, inside=(), outside=(), nvmax=None
+):
+    """Terms are runs of columns of these widths. `inside` and `outside` are the forced terms' positions."""
+    n, p = x.shape
+    widths = [1] * p if widths is None else list(widths)
+    margins = [()] * len(widths) if margins is None else margins
+    data = np.column_stack([x, y]).astype(np.longdouble)
+    w = np.ones(n, np.longdouble) if weights is None else np.asarray(weights, np.longdouble)
+    uncentred = np.sqrt(w @ data**2)
+    for _ in range(2 * intercept):
+        data = data - w @ data / w.sum()
+    data *= np.sqrt(w)[:, None]
+    centred = np.sqrt((data**2).sum(0))
+    if ((centred > uncentred * 1e-13 / 30) & (centred < uncentred * 30e-13)).any():
+        raise Ambiguous("a column is on the threshold of being constant")
+
+    room = n - intercept - 1
+    zero = np.zeros(1, object if len(widths) > 62 else np.int64)
+    start = np.vstack([data, np.eye(p + 1)])[None]
+    batches = _enumerate(
+        start, n, zero, np.zeros(1, int), widths, 0, uncentred, n if nvmax is None else nvmax
+    )
+    parts = [
+        (c, s, np.sqrt((r[:, :n] ** 2).sum(1)), np.sqrt(r[:, n:] ** 2 @ centred**2)) for c, s, r in batches
+    ]
+    code, size, norm, spread = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(code)
+    code, size, norm, error = (
+        code[order],
+        size[order],
+        norm[order].astype(float),
+        24 * EPS * spread[order].astype(float),
+    )
+
+    bit = [1 << (len(widths) - 1 - j) for j in range(len(widths))]
+    inside = {*inside, *(margin for term in inside for margin in margins[term])}
+    has = [code & b != 0 for b in bit]
+    allowed = np.ones(len(code), bool)
+    for j in range(len(widths)):
+        allowed &= has[j] if j in inside else ~has[j] if j in outside else True
+        for margin in margins[j]:
+            allowed &= has[margin] | ~has[j]
+    full = np.flatnonzero(allowed)[-1] if allowed.any() else 0
+    sigma2 = norm[full] ** 2 / (room + 1 - size[full]) if nvmax is None and size[full] <= room else np.nan
+    for j in set(range(len(widths))) - inside:
+        is_margin = np.any([has[k] for k in range(len(widths)) if j in margins[k]], axis=0)
+        allowed &= ~has[j] | is_margin | (size[np.searchsorted(code, code & ~bit[j])] < size)
+    allowed &= size <= room
+
+    tie = float(100 * EPS * uncentred[p])
+    surely_perfect = norm + error / 8 <= tie
+    if (allowed & ~surely_perfect & (norm <= tie + error)).any():
+        raise Ambiguous("a fit is on the threshold of being perfect")
+    norm, error = np.where(surely_perfect, 0, norm), np.where(surely_perfect, 0, error)
+    sigma2 = 0.0 if sigma2 >= 0 and not norm[full] else sigma2
+    if (allowed & surely_perfect).any():
+        allowed &= size <= size[allowed & surely_perfect].min()
+    picked = (code[allowed], size[allowed], norm[allowed], error[allowed])
+    return Models(*picked, tie, n, intercept, float(centred[p] ** 2), sigma2)
+
+
+def loss(models, criterion, norm, size):
+    """Lower is better. None is the RSS's root."""
+    n, k, rss = models.n, size + models.intercept, np.maximum(norm, 0) ** 2
+    with np.errstate(all="ignore"):
+        if criterion is None:
+            return np.sqrt(rss)
+        if criterion == "cp" and models.sigma2:
+            return rss / models.sigma2 + 2 * k
+        if criterion == "adjr2":
+            return rss / models.tss * (n - models.intercept) / (n - k)
+        if criterion == "aicc":
+            return n * np.log(rss) + 2 * (k + 1) * n / (n - k - 2)
+        return n * np.log(rss) + k * {"aic": 2, "cp": 2, "bic": np.log(n)}.get(criterion, criterion)
+
+
+def codes_of(which):
+    return [int("0" + "".join("01"[held] for held in row), 2) for row in np.asarray(which, int)]
+
+
+def check_ranking(models, pool, codes, rss, nbest, criterion=None, within=np.inf):
+    """Assert that these models are the best of a pool, in order, with ties broken as promised."""
+    code, size, norm, error = (
+        values[pool] for values in (models.code, models.size, models.norm, models.error)
+    )
+    low, high = loss(models, criterion, norm - error, size), loss(models, criterion, norm + error, size)
+    could_tie = loss(models, criterion, norm - error - models.tie, size)
+    must_tie = loss(models, criterion, norm + error - models.tie, size)
+    limits = (low.min() + within, high.min() + within) if within < np.inf else (np.inf, np.inf)
+    fewest, most = (must_tie <= limits[0]).sum(), (could_tie <= limits[1]).sum()
+    assert min(nbest, fewest) <= len(codes) <= min(nbest, most), (
+        f"{len(codes)} models, not {min(nbest, fewest)}"
+    )
+    left = np.ones(len(code), bool)
+    for reported, squares in zip(codes, rss, strict=True):
+        i = min(np.searchsorted(code, reported), len(code) - 1)
+        assert code[i] == reported and left[i], f"{reported:b} is not allowed at this size, or is repeated"
+        assert abs(np.sqrt(squares) - norm[i]) <= error[i], f"RSS {squares} is not {norm[i] ** 2}"
+        assert could_tie[i] <= high[left].min(), (
+            f"{reported:b} is beaten by {code[left][high[left].argmin()]:b}"
+        )
+        precedes = (size < size[i]) | ((size == size[i]) & (code > reported))
+        assert not (left & precedes & (must_tie <= low[left].min())).any(), f"{reported:b} should lose a tie"
+        left[i] = False
+
+
+def check(result, models, nvmin=None, nvmax=None, nbest=1, criterion=None, within=np.inf):
+    """Assert that a Subsets is right."""
+    assert result.optimal
+    table, codes = result.table, np.array(codes_of(result.which), object)
+    sizes, rss = table.index.get_level_values("size").to_numpy(), table["rss"].to_numpy()
+    pool = models.size <= (np.inf if nvmax is None else nvmax)
+    if criterion == "aicc":
+        pool &= models.size + models.intercept + 2 < models.n
+    pool &= (models.size >= (nvmin or 0)) | (models.norm == 0)
+    if criterion is not None:
+        check_ranking(models, pool, codes, rss, nbest, criterion, within)
+        return
+    expected = sorted(set(models.size[pool].tolist()))
+    expected = expected[1:] if nvmin is None and expected[0] == 0 and len(expected) > 1 else expected
+    assert sorted(set(sizes.tolist())) == expected
+    for size in expected:
+        check_ranking(models, pool & (models.size == size), codes[sizes == size], rss[sizes == size], nbest)

@@ -1,0 +1,245 @@
+"""Seeded regression problems, most of them hard, and random searches of them checked by brute force."""
+
+import itertools
+import warnings
+
+import brute
+import numpy as np
+import pandas as pd
+from scipy.linalg import hadamard
+
+import fastsubset as fs
+from fastsubset.design import build_design
+
+
+def _response(rng, x, noise=None):
+    beta = rng.standard_normal(x.shape[1]) * (rng.random(x.shape[1]) < rng.uniform(0.1, 0.9))
+    return x @ beta + (rng.choice([0.1, 1, 5]) if noise is None else noise) * rng.standard_normal(len(x))
+
+
+def correlated(rng, n, p):
+    rho = rng.choice([0, 0.35, 0.8, 0.99])
+    x = rng.standard_normal((n, p))
+    for j in range(1, p):
+        x[:, j] = rho * x[:, j - 1] + np.sqrt(1 - rho**2) * x[:, j]
+    return x, _response(rng, x)
+
+
+def latent(rng, n, p):
+    x = rng.standard_normal((n, 3)) @ rng.standard_normal((3, p))
+    x += 10 ** rng.uniform(-7, 0) * rng.standard_normal((n, p))
+    return x, _response(rng, x)
+
+
+def near_duplicates(rng, n, p):
+    """The signal is in the tiny differences between pairs of columns."""
+    x, y = correlated(rng, n, p)
+    for one, other in rng.permutation(p)[: p // 2 * 2].reshape(-1, 2)[:3]:
+        y = y + 3 * x[:, other]
+        x[:, other] = x[:, one] + 10 ** rng.uniform(-9, -3) * x[:, other]
+    return x, y
+
+
+def dependent(rng, n, p):
+    x, _ = correlated(rng, n, p)
+    for _ in range(rng.integers(1, 4)):
+        target, *sources = rng.permutation(p)[: rng.integers(2, 5)]
+        x[:, target] = x[:, sources] @ rng.choice([-1, 1, 2, 0.3], len(sources))
+    return x, _response(rng, x)
+
+
+def constants(rng, n, p):
+    x, y = correlated(rng, n, p)
+    x[:, rng.integers(p, size=2)] = rng.choice([0, 1, 0.1, -7e6], 2)
+    return x, y
+
+
+def dummies(rng, n, p):
+    """Every level of some factors has a column."""
+    x, _ = correlated(rng, n, p)
+    for start in range(0, p - 3, 5):
+        levels = rng.integers(2, 5)
+        x[:, start : start + levels] = np.eye(levels)[rng.integers(levels, size=n)]
+    return x, _response(rng, x)
+
+
+def scaled(rng, n, p):
+    x, y = rng.choice([correlated, dependent, near_duplicates])(rng, n, p)
+    return x * 10 ** rng.uniform(-9, 9, p), y * 10 ** rng.uniform(-9, 9)
+
+
+def offset(rng, n, p):
+    x, y = rng.choice([correlated, dependent, dummies])(rng, n, p)
+    return x + 1e7 * rng.integers(-1, 2, p), y + 1e7 * rng.integers(2)
+
+
+def tiny_noise(rng, n, p):
+    x, _ = rng.choice([correlated, dependent])(rng, n, p)
+    return x, _response(rng, x, rng.choice([1e-7, 1e-10]))
+
+
+def perfect(rng, n, p):
+    x, _ = rng.choice([correlated, dependent, dummies])(rng, n, p)
+    return x, x[:, 0] + _response(rng, x, 0.0)
+
+
+def polynomial(rng, n, p):
+    x, _ = correlated(rng, n, p)
+    t, degree = rng.uniform(0, 1, n) + rng.choice([-0.5, 0, 1]), min(p, 8)
+    x[:, :degree] = t[:, None] ** np.arange(1, degree + 1)
+    return x, np.sin(6 * t) + 10 ** rng.uniform(-5, -1) * rng.standard_normal(n)
+
+
+def wide(rng, n, p):
+    return rng.choice([correlated, dependent, near_duplicates])(rng, rng.integers(3, max(p, 3) + 2), p)
+
+
+def ties(rng, n, p):
+    """Orthogonal columns with few distinct effects."""
+    design = hadamard(32 if p > 13 else 16).astype(float)
+    return design[:, 1 : p + 1], design[:, 1 : p + 1] @ rng.integers(0, 2 + p // 5, p) + design[:, -1]
+
+
+def whole_numbers(rng, n, p):
+    return rng.integers(-1, 2, (n, p)).astype(float), rng.integers(-2, 3, n).astype(float)
+
+
+def hidden_pairs(rng, n, p):
+    """Pairs that explain nothing apart and nearly all together, beside decoys that explain some."""
+    x, _ = correlated(rng, n, p)
+    y = rng.standard_normal(n)
+    x += 0.7 * y[:, None]
+    one, other = rng.integers(p, size=2)
+    x[:, one] = 30 * rng.standard_normal(n)
+    x[:, other] = x[:, one] + y + 0.05 * rng.standard_normal(n)
+    return x, y
+
+
+KINDS = [
+    correlated,
+    latent,
+    near_duplicates,
+    dependent,
+    constants,
+    dummies,
+    scaled,
+    offset,
+    tiny_noise,
+    perfect,
+    polynomial,
+    wide,
+    ties,
+    whole_numbers,
+    hidden_pairs,
+]
+
+
+def formula_problem(rng, most_terms):
+    """A frame and a formula with factors, polynomials, interactions, empty cells and nested factors."""
+    n = rng.integers(8, 50)
+    x, y = rng.choice([correlated, dependent, near_duplicates, offset])(rng, n, 4)
+    data = pd.DataFrame(x, columns=list("abcd"))
+    for name in "fgh":
+        levels = rng.integers(2, 6)
+        codes = rng.permutation(np.r_[0, 1, rng.integers(levels, size=n - 2)])
+        data[name], y = (
+            [f"{name}{code}" for code in codes],
+            y + rng.choice([0, 2]) * rng.normal(size=5)[codes],
+        )
+    data["k"] = np.where(data["f"] == "f0", "yes", "no")
+    data["t"] = rng.uniform(size=n)
+    variables = [*"abcdfghk", "poly(t, 2)"]
+    mains = rng.permutation(variables)[: rng.integers(2, min(most_terms, 9))].tolist()
+    pairs = list(itertools.combinations(mains, 2))
+    terms = mains + [
+        ":".join(pairs[i]) for i in rng.permutation(len(pairs))[: rng.integers(most_terms - len(mains) + 1)]
+    ]
+    if len(mains) == 3 and most_terms >= 7 and rng.random() < 0.5:
+        terms = ["*".join(mains)]
+    return "y ~ " + " + ".join(terms), data.assign(y=y)
+
+
+def _options(rng, terms, n):
+    """Keywords for a search."""
+    options = {"n_jobs": int(rng.integers(1, 4))}
+    if rng.random() < 0.3:
+        options["weights"] = 10 ** rng.uniform(-2, 2, n)
+    if rng.random() < 0.2:
+        options["intercept"] = False
+    if rng.random() < 0.4:
+        options["nbest"] = int(rng.choice([2, 3, 10]))
+    if rng.random() < 0.3:
+        options["nvmax"] = int(rng.integers(1, terms + 2))
+    if rng.random() < 0.15:
+        options["nvmin"] = int(rng.integers(0, min(options.get("nvmax", terms), terms) + 1))
+    order = rng.permutation(terms).tolist()
+    if rng.random() < 0.25:
+        options["force_in"] = order[: rng.integers(1, 3)]
+    if rng.random() < 0.2 and terms > 3:
+        options["force_out"] = order[-rng.integers(1, 3) :]
+    if rng.random() < 0.5:
+        options["criterion"] = ["aic", "aicc", "bic", "cp", "adjr2", 0.5, 12.0][rng.integers(7)]
+        if rng.random() < 0.3:
+            options["within"] = rng.uniform(0, 0.02 if options["criterion"] == "adjr2" else 8)
+    return options
+
+
+def _is_impossible(models, options, margins):
+    """Whether the search is right to refuse."""
+    inside, criterion = options.get("force_in", ()), options.get("criterion")
+    if {margin for term in inside for margin in margins[term]} & set(options.get("force_out", ())):
+        return True
+    if criterion and np.isnan(models.sigma2) and (criterion == "cp" or "nvmax" not in options):
+        return True
+    hi = min(options.get("nvmax", np.inf), models.n - models.intercept - (3 if criterion == "aicc" else 1))
+    if options.get("nvmin", 0) > hi:
+        return True
+    return not ((models.size >= options.get("nvmin", 0)) & (models.size <= hi)).any()
+
+
+def check_search(first, second, options, widths=None):
+    """Run a search and compare it with brute force. Raises brute.Ambiguous if the data has no one answer."""
+    shared = {name: options[name] for name in ("weights", "intercept") if name in options}
+    x, y, margins = first, second, None
+    if isinstance(first, str):
+        design = build_design(first, second, **shared).standalone()
+        x, y = design.x, design.y
+        widths, margins = (
+            [len(term.columns) for term in design.terms],
+            [term.margins for term in design.terms],
+        )
+    elif widths is not None:
+        options = options | {"groups": np.repeat(np.arange(len(widths)), widths)}
+    forced = {"inside": options.get("force_in", ()), "outside": options.get("force_out", ())}
+    models = brute.all_models(x, y, widths=widths, margins=margins, **shared, **forced)
+    search = fs.best_subset if "criterion" in options else fs.regsubsets
+    with warnings.catch_warnings(action="ignore", category=fs.FastsubsetWarning):
+        try:
+            result = search(first, second, **options)
+        except fs.InputError:
+            if _is_impossible(models, options, margins or [()] * x.shape[1]):
+                return
+            raise
+    wanted = {
+        name: options[name] for name in ("nvmin", "nvmax", "nbest", "criterion", "within") if name in options
+    }
+    brute.check(result, models, **({"nbest": np.inf} if "within" in options else {}) | wanted)
+
+
+def check_random_search(seed, terms, kind=None):
+    """A random search with so many terms. `kind` is one of KINDS, "groups" or "formula"."""
+    rng = np.random.default_rng(seed)
+    kind = kind or [*KINDS, *["groups"] * 3, *["formula"] * 3][rng.integers(len(KINDS) + 6)]
+    widths = None
+    if kind == "formula":
+        first, second = formula_problem(rng, min(max(terms, 3), 10))
+        terms = len(build_design(first, second).terms)
+    elif kind == "groups":
+        terms = min(terms, 10)
+        widths = rng.choice([[1, 1, 1, 2, 3], [2, 2, 3, 3, 4], [3] * 5][rng.integers(3)], terms)
+        first, second = rng.choice(KINDS)(rng, rng.integers(4, 60), min(widths.sum(), 30))
+        widths = np.diff(np.unique(np.r_[0, np.minimum(widths.cumsum(), first.shape[1])]))
+        terms = len(widths)
+    else:
+        first, second = kind(rng, rng.integers(terms + 2, 2 * terms + 12), terms)
+    check_search(first, second, _options(rng, terms, len(second)), widths)

@@ -1,0 +1,37 @@
+"""Compares many random searches with brute force. It is too long for CI, so it is not a test.
+
+Usage: python tests/soak.py [COUNT] [--first SEED]
+"""
+
+import argparse
+import sys
+import traceback
+
+import brute
+import numpy as np
+import problems
+
+from fastsubset.core import search, searcher
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("count", type=int, nargs="?", default=105_000)
+parser.add_argument("--first", type=int, default=0)
+args = parser.parse_args()
+solo_work, stack_bytes = search.SOLO_WORK, searcher.STACK_BYTES
+agreed = ambiguous = mismatches = 0
+for seed in range(args.first, args.first + args.count):
+    rng = np.random.default_rng([seed, 1])
+    size = rng.random()
+    terms = 20 if size < 0.0005 else rng.integers(14, 17) if size < 0.04 else rng.integers(2, 12)
+    search.SOLO_WORK = solo_work if rng.random() < 0.7 else 1  # threads, even for a small tree
+    searcher.STACK_BYTES = stack_bytes if rng.random() < 0.9 else 1  # a stack that is always full
+    try:
+        problems.check_random_search(seed, terms)
+        agreed += 1
+    except brute.Ambiguous:
+        ambiguous += 1
+    except Exception:
+        mismatches += 1
+        print(f"seed {seed}, {terms} terms:", traceback.format_exc(limit=-1), flush=True)
+print(f"{agreed:,} agreed, {mismatches:,} did not, and {ambiguous:,} had no single right answer")
+sys.exit(mismatches > 0)
