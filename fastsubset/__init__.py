@@ -4,12 +4,13 @@ from . import datasets
 from .errors import FastsubsetWarning, InputError
 from .linear import LinearModel, anova, compare, lm
 from .stepwise import Stepwise, step
-from .subsets import Subsets, best_subset, regsubsets
+from .subsets import ManySubsets, Subsets, best_subset, regsubsets, regsubsets_many
 
 __all__ = [
     "FastsubsetWarning",
     "InputError",
     "LinearModel",
+    "ManySubsets",
     "Stepwise",
     "Subsets",
     "anova",
@@ -18,5 +19,6 @@ __all__ = [
     "datasets",
     "lm",
     "regsubsets",
+    "regsubsets_many",
     "step",
 ]

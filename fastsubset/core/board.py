@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..kernels.search.board import NEARLY_PERFECT, read_board
+from ..kernels.search.board import clear_board, read_board
 from ..kernels.search.state import ENTRY, Board
 from .request import Found, Request
 
@@ -12,27 +12,24 @@ def new_board(request: Request) -> Board:
     """An empty board. Its lists have room for the models that tie with the last one wanted."""
     factor, scoring, sizes, nbest = request.factor, request.scoring, request.hi + 1, request.nbest
     lists, slots = sizes if scoring is None else 1, nbest + 32 + min(3 * nbest, 1024)
-    tolerance = factor.tolerance
-    marks = np.empty(sizes)
-    marks[: request.lo], marks[request.lo :] = (tolerance + NEARLY_PERFECT) ** 2, np.inf
-    order = np.empty((lists, slots), np.int64)
-    order[:] = np.arange(slots)
-    return Board(
+    board = Board(
         entries=np.empty((lists, slots), ENTRY),
         sets=np.empty((lists, slots, factor.p // 64 + 1), np.int64),
-        order=order,
-        counts=np.zeros(lists, np.int64),
-        marks=marks,
+        order=np.empty((lists, slots), np.int64),
+        counts=np.empty(lists, np.int64),
+        marks=np.empty(sizes),
         slope=np.ones(sizes) if scoring is None else scoring.slope,
         offset=np.zeros(sizes) if scoring is None else scoring.offset,
-        lock=np.zeros(1, np.int64),
+        lock=np.empty(1, np.int64),
         by_size=scoring is None,
         logarithmic=scoring is not None and scoring.logarithmic,
         lo=request.lo,
         nbest=nbest,
         reach=float(request.within if scoring is None else request.within / scoring.unit),
-        tolerance=tolerance,
+        tolerance=np.empty(1),
     )
+    clear_board(board, factor.tolerance)
+    return board
 
 
 def report(request: Request, board: Board, floors: Floats | None = None, nodes: int = 0) -> Found:

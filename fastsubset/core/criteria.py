@@ -82,7 +82,7 @@ class Criteria:
         value = self.value(criterion, rss, size)
         return np.where(np.isnan(value), np.inf, -value if criterion == "adjr2" else value)
 
-    def choose(self, criterion: Criterion, rss: Floats, size: ArrayLike, tolerance: float) -> Ints:
+    def choose(self, criterion: Criterion, rss: Floats, size: ArrayLike, tolerance: float | Floats) -> Ints:
         """Along the last axis, the first model that ties with the best, within a tolerance in √RSS."""
         usable = self._usable(criterion)
         best = self.loss(usable, rss, size).min(axis=-1, keepdims=True)

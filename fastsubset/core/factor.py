@@ -8,11 +8,9 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import InputError
-from ..kernels.memory import padded, zeros
-from ..kernels.reduce import ROUNDING, Reduction, Rows, reduce_rows
+from ..kernels.memory import empty, padded
+from ..kernels.reduce import ROUNDING, TIE, Reduction, Rows, reduce_rows
 
-_TIE = 100 * float(np.finfo(float).eps)
-_SAFE_MAGNITUDE = 1e130  # squares, and squares of their rounding errors, stay in range
 _BLOCK_NUMBERS = 3072  # a block of rows fits the first-level cache
 _WORK_A_CALL = 500_000_000  # multiplications; Ctrl-C is seen between calls
 _EQUAL_WEIGHTS = np.zeros(0)
@@ -55,10 +53,10 @@ class Factor:
     @property
     def tolerance(self) -> float:
         """Residual norms this close are tied, and one this small is a perfect fit. In the units of r."""
-        return float(self.noise[self.p]) * (_TIE / ROUNDING)
+        return float(self.noise[self.p]) * (TIE / ROUNDING)
 
 
-def _frozen(array: Floats) -> Floats:
+def frozen(array: Floats) -> Floats:
     """Flat and read-only, so that one compiled kernel serves every input."""
     flat = array.ravel("K")
     flat.flags.writeable = False
@@ -66,13 +64,11 @@ def _frozen(array: Floats) -> Floats:
 
 
 def workspace(n: int, p: int) -> Reduction:
-    """Zeroed arrays in which `reduce_rows` can reduce n rows of p predictors."""
+    """Arrays in which `reduce_rows` can reduce n rows of p predictors."""
     width = padded(p + 2)
     rows, block = (n, 0) if n <= p + 1 else (p + 1, min(n, max(48, _BLOCK_NUMBERS // width)))
-    mean, peak, scale, noise = np.zeros((4, width))
-    return Reduction(
-        zeros(rows + 1 + block, width), rows, mean, peak, scale, noise, np.empty(rows + 1 + block)
-    )
+    work, lines = empty(rows + 1 + block, width), np.empty((4, width))
+    return Reduction(work, rows, lines[0], lines[1], lines[2], lines[3], np.empty(len(work)))
 
 
 def factorize(x: Floats, y: Floats, weights: Floats | None, intercept: bool) -> Factor:
@@ -82,13 +78,11 @@ def factorize(x: Floats, y: Floats, weights: Floats | None, intercept: bool) -> 
         x = np.ascontiguousarray(x)
     row_step, column_step = (p, 1) if x.flags.c_contiguous else (1, n)
     w = _EQUAL_WEIGHTS if weights is None else weights
-    data = Rows(_frozen(x), row_step, column_step, _frozen(y), _frozen(w), p, bool(intercept))
+    data = Rows(frozen(x), row_step, column_step, frozen(y), frozen(w), p, bool(intercept))
     out = workspace(n, p)
     step = n if out.rows == n else max(48, _WORK_A_CALL // (p + 8) ** 2)
     for start in range(0, n, step):
-        reduce_rows(data, out, start, min(start + step, n))
-    for column, peak in enumerate(out.peak[: p + 1].tolist()):
-        if peak > _SAFE_MAGNITUDE or 0 < peak < 1 / _SAFE_MAGNITUDE:
+        if (column := reduce_rows(data, out, start, min(start + step, n))) >= 0:
             raise MagnitudeError(column)
     weight = float(n if weights is None else weights.sum())
     return Factor(out.work[: out.rows], out.mean, out.scale, out.noise, n, p, weight, bool(intercept))

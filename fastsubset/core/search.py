@@ -24,7 +24,7 @@ SOLO_LANES = 256  # with more, even one step may take too long to keep Ctrl-C wa
 _WARM_FROM = 20  # columns; a smaller tree costs less than its warm start
 _WARM_WORK = 1e9  # multiplications
 _HIRING_SECONDS = 0.0002  # between one thread's start and the next, after the second
-_REPORT_SECONDS = 0.1
+REPORT_SECONDS = 0.1
 
 
 class Progress(NamedTuple):
@@ -106,7 +106,7 @@ def _supervise(crew: Crew, effort: Effort, deadline: float) -> None:
         while len(crew) < effort.threads and (len(crew) < 2 or not crew.finished.wait(_HIRING_SECONDS)):
             crew.hire()
         while (left := deadline - time.perf_counter()) > 0 and not crew.finished.wait(
-            min(left, _REPORT_SECONDS)
+            min(left, REPORT_SECONDS)
         ):
             if effort.report is not None:
                 effort.report(Progress(crew.done, crew.nodes))

@@ -31,10 +31,10 @@ def new_problem(request: Request) -> Problem:
     return Problem(factor.r, factor.noise, factor.p, forced, owner, needs, needed_by, np.zeros(1, np.int64))
 
 
-def _allocate(problem: Problem, board: Board, lanes: int) -> Search:
+def _allocate(problem: Problem, board: Board, lanes: int, levels: int | None) -> Search:
     width, words, rows = padded(lanes + 1), len(problem.forced), len(problem.r)
     square = width * width + LANES
-    levels = max(2, min(len(board.marks), STACK_BYTES // (16 * square)))
+    levels = levels or max(2, min(len(board.marks), STACK_BYTES // (16 * square)))
     sets = np.empty((2 * levels + 2, words), np.int64)
     live = np.zeros((2, levels, width + LANES), np.int32)
     matrices, vectors = empty(2 * levels + 1, square), empty(8 * levels, width)
@@ -68,8 +68,8 @@ def _allocate(problem: Problem, board: Board, lanes: int) -> Search:
 class Searcher:
     """Works on one task at a time, of up to `lanes` free columns."""
 
-    def __init__(self, problem: Problem, board: Board, lanes: int) -> None:
-        self.state = _allocate(problem, board, lanes)
+    def __init__(self, problem: Problem, board: Board, lanes: int, levels: int | None = None) -> None:
+        self.state = _allocate(problem, board, lanes, levels)
         self._meter = self.state.meter[0]
         self._meter["level"] = -1
         self.full = False  # whether the last `advance` stopped for want of a deeper stack

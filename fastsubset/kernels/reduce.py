@@ -9,12 +9,14 @@ import math
 from typing import NamedTuple
 
 from ..arrays import Floats
-from .jit import entry, kernel
+from .jit import entry, inline, kernel
 from .rotations import reflect
-from .simd import LANES, larger, load, magnitude, root, splat, store, where
+from .simd import LANES, lane_numbers, larger, load, magnitude, root, splat, store, where
 from .views import views
 
 ROUNDING = 1e-13  # a column is uncertain by this share of its uncentred norm
+TIE = 100 * 2.0**-52  # residual norms tie within this share of the response's uncentred norm
+_SAFE_MAGNITUDE = 1e130  # squares, and squares of their rounding errors, stay in range
 _SAMPLE = 32
 _GOLDEN = 0.6180339887498949
 
@@ -39,33 +41,43 @@ class Reduction(NamedTuple):
     scratch: Floats
 
 
-@kernel
+@inline
 def _read(data: Rows, i: int, row: Floats) -> None:
+    x, first, step = data.x, i * data.row_step, data.column_step
     for j in range(data.p):
-        row[j] = data.x[i * data.row_step + j * data.column_step]
+        row[j] = x[first + j * step]
     row[data.p] = data.y[i]
 
 
 @kernel
-def _choose_shift(data: Rows, out: Reduction) -> None:
-    """The value nearest zero in a sample of rows. Subtracting it removes a large offset exactly."""
+def _begin(data: Rows, out: Reduction) -> None:
+    """Clear the factor and choose each column's shift.
+
+    That is its value nearest zero in a sample of rows, so subtracting it removes a large offset exactly.
+    """
     row = out.work[out.rows]
-    for draw in range(_SAMPLE):
+    for c in range(0, len(row), LANES):
+        store(out.mean, c, 0.0)
+        store(out.peak, c, 0.0)
+    for draw in range(min(_SAMPLE, len(data.y) // 8 + 2) if data.intercept else 0):
         place = draw * _GOLDEN
         _read(data, int((place - int(place)) * len(data.y)), row)
-        for c in range(0, len(row), LANES):
-            new, old = load(row, c), load(out.mean, c)
+        for c in range(0, data.p + 1, LANES):
+            new, old = where(lane_numbers() <= data.p - c, load(row, c), 0.0), load(out.mean, c)
             store(out.mean, c, where(magnitude(new) < magnitude(old) if draw else -1, new, old))
-    for c in range(0, len(row), LANES):
-        store(row, c, 0.0)
+    for i in range(out.rows + 1):
+        for c in range(0, len(row), LANES):
+            store(out.work[i], c, 0.0)
 
 
 @kernel
 def _absorb(data: Rows, out: Reduction, start: int, count: int, top: int) -> None:
     """Put `count` rows of data at work[top], and fold them into the rows above."""
     for i in range(count):
-        _read(data, start + i, out.work[top + i])
-        out.work[top + i, data.p + 1] = data.intercept
+        row = out.work[top + i]
+        for c in range((data.p + 1) & -LANES, len(row), LANES):
+            store(row, c, where(lane_numbers() == data.p + 1 - c, data.intercept, 0.0))
+        _read(data, start + i, row)
     for i in range(count):
         row = out.work[top + i]
         weight = math.sqrt(data.weights[start + i]) if len(data.weights) else 1.0
@@ -98,16 +110,29 @@ def _finish(data: Rows, out: Reduction) -> None:
         store(out.noise, c, where(varies, noise * inverse, ROUNDING))
 
 
-@entry
-def reduce_rows(source: Rows, target: Reduction, start: int, stop: int) -> None:
-    """Fold in rows start to stop. Call it on consecutive ranges, from zeroed arrays, to the last row."""
-    data, out = views(source), views(target)
-    if start == 0 and data.intercept:
-        _choose_shift(data, out)
+@kernel
+def fold_rows(data: Rows, out: Reduction, start: int, stop: int) -> int:
+    """Fold in rows start to stop. Call it on consecutive ranges, from the first row to the last.
+
+    Returns a column whose values are too large or too small to square, or -1.
+    """
+    if start == 0:
+        _begin(data, out)
     top = 0 if len(out.work) == out.rows + 1 else out.rows + 1
     block = len(out.work) - top
     while start < stop:
         _absorb(data, out, start, block if start + block < stop else stop - start, top)
         start += block
-    if stop == len(data.y):
-        _finish(data, out)
+    if stop < len(data.y):
+        return -1
+    _finish(data, out)
+    for j in range(data.p + 1):
+        if out.peak[j] > _SAFE_MAGNITUDE or 0 < out.peak[j] < 1 / _SAFE_MAGNITUDE:
+            return j
+    return -1
+
+
+@entry
+def reduce_rows(data: Rows, out: Reduction, start: int, stop: int) -> int:
+    """`fold_rows`, for Python."""
+    return fold_rows(views(data), views(out), start, stop)

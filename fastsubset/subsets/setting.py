@@ -76,18 +76,8 @@ class Setting:
         return self.by_size()._replace(hi=hi, nbest=nbest, scoring=scoring, within=within)
 
     def check_can_choose(self, criterion: Criterion) -> None:
-        if not self.saturated:
-            return
-        cause = (
-            f"With {self.factor.n} rows, the model with every candidate has no residual degrees of freedom"
-        )
-        if criterion == "cp" and self._sigma2 is None:
-            raise InputError(f"{cause}, so Cp needs sigma2.")
-        if self.nvmax is None and criterion != "cp":
-            raise InputError(
-                f"{cause}, and a criterion would run to the largest size even on noise."
-                " Give nvmax, or choose the size with cross_validate."
-            )
+        if self.saturated and (self._sigma2 if criterion == "cp" else self.nvmax) is None:
+            raise saturation_error(self.factor.n, criterion)
 
     def _fit(self, columns: int) -> tuple[int, float]:
         fit = Fit(self.factor, np.flatnonzero(to_mask(columns, self.factor.p)).tolist())
@@ -112,3 +102,13 @@ class Setting:
             and self.full[0] > self.hi
         ):
             warn(f"The best model has size {self.nvmax}, which is nvmax. A larger one may be better.")
+
+
+def saturation_error(n: int, criterion: Criterion) -> InputError:
+    cause = f"With {n} rows, the model with every candidate has no residual degrees of freedom"
+    if criterion == "cp":
+        return InputError(f"{cause}, so Cp needs sigma2.")
+    return InputError(
+        f"{cause}, and a criterion would run to the largest size even on noise."
+        " Give nvmax, or choose the size with cross_validate."
+    )

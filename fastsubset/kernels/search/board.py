@@ -17,6 +17,24 @@ NEARLY_PERFECT = 1e-11  # the most rounding that a residual norm may hold and st
 
 
 @kernel
+def clear(board: Board, tolerance: float) -> None:
+    board.tolerance[0], board.lock[0] = tolerance, 0
+    for index in range(len(board.counts)):
+        board.counts[index] = 0
+        for slot in range(len(board.order[index])):
+            board.order[index, slot] = slot
+    perfect = tolerance + NEARLY_PERFECT
+    for size in range(len(board.marks)):
+        board.marks[size] = perfect * perfect if size < board.lo else math.inf
+
+
+@entry
+def clear_board(board: Board, tolerance: float) -> None:
+    """`clear`, for Python."""
+    clear(views(board), tolerance)
+
+
+@kernel
 def _precedence(board: Board, index: int, one: int, other: int) -> int:
     """Negative if slot `one` wins a tie with `other`: by a smaller size, then by earlier columns."""
     sizes = board.entries[index, one]["size"] - board.entries[index, other]["size"]
@@ -95,7 +113,7 @@ def _lower_mark(board: Board, size: int, cutoff: float) -> None:
     """To the greatest RSS that ties with a score."""
     room = cutoff - board.offset[size]
     rss = math.exp(room) if board.logarithmic else room / board.slope[size]
-    norm = (math.sqrt(rss) if rss else NEARLY_PERFECT) + board.tolerance
+    norm = (math.sqrt(rss) if rss else NEARLY_PERFECT) + board.tolerance[0]
     mark = norm * norm if rss >= 0 else -math.inf
     if mark < board.marks[size]:
         board.marks[size] = mark
@@ -112,7 +130,7 @@ def record(board: Board, columns: Set, size: int, rss: float, norm: float) -> No
     slot = board.order[index, board.counts[index]]
     model = board.entries[index, slot]
     model.score = _score(board, size, norm)
-    model.low = _score(board, size, norm - board.tolerance if norm > board.tolerance else 0.0)
+    model.low = _score(board, size, norm - board.tolerance[0] if norm > board.tolerance[0] else 0.0)
     model.rss, model["size"] = rss if norm else 0.0, size
     union(board.sets[index, slot], columns, columns)
     _insert(board, index)

@@ -55,7 +55,7 @@ def load_columns(s: Search, t: Tableau, at: int, columns: Set) -> int:
 
 
 @kernel
-def _fit(s: Search, columns: Set) -> tuple[int, bool, float, float]:
+def fit(s: Search, columns: Set) -> tuple[int, bool, float, float]:
     """The rank, whether an unforced column is aliased, the RSS, and the rounding in its root."""
     t = views(blank_tableau(s, count(columns) + 1))
     response, forced = load_columns(s, t, 0, columns), count(s.problem.forced)
@@ -85,7 +85,7 @@ def _has_idle_term(s: Search, columns: Set, rank: int) -> bool:
             protected |= above & (problem.forced[word] | ~problem.needs[term, word])
         if held and not protected:
             difference(rest, columns, problem.needed_by[term])
-            if _fit(s, rest)[0] >= rank:
+            if fit(s, rest)[0] >= rank:
                 return True
     return False
 
@@ -97,11 +97,11 @@ def offer(s: Search, columns: Set) -> None:
     A model is ranked by its residual norm plus that norm's rounding error. That is no less than the
     norm under any slight change of the factor, so no bound from another QR factorisation can exceed it.
     """
-    rank, aliased, rss, error = _fit(s, columns)
+    rank, aliased, rss, error = fit(s, columns)
     if rank >= len(s.board.marks):
         return
     if aliased and (len(s.problem.owner) == 0 or _has_idle_term(s, columns, rank)):
         return
     norm = math.sqrt(rss)
-    perfect = norm <= s.board.tolerance + (error if error < NEARLY_PERFECT else NEARLY_PERFECT)
+    perfect = norm <= s.board.tolerance[0] + (error if error < NEARLY_PERFECT else NEARLY_PERFECT)
     record(s.board, columns, rank, rss, 0.0 if perfect else norm + error)

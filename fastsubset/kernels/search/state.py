@@ -47,7 +47,7 @@ class Board(NamedTuple):
     lo: int  # a smaller model is wanted only if it is perfect
     nbest: int
     reach: float  # only scores this close to the best are kept
-    tolerance: float  # residual norms this close are tied
+    tolerance: Floats  # one number: residual norms this close are tied
 
 
 NODE = np.dtype(

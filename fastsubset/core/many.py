@@ -1,0 +1,103 @@
+"""The best model of each size for many problems of one shape."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Bools, Floats
+from ..kernels.search.many import Batch, Report, search_many
+from ..kernels.search.state import STOP
+from .board import new_board
+from .factor import Factor, MagnitudeError, factorize, frozen, workspace
+from .fit import Fit
+from .request import Request, to_words
+from .search import REPORT_SECONDS, Effort, Progress, exact_search
+from .searcher import Searcher, new_problem
+
+BATCH_COLUMNS = 128  # with more, each problem is a search of its own, and the threads share that
+_BATCH_NUMBERS = 20_000_000  # likewise for n × p, since a batch cannot stop in the middle of its rows
+_CHUNKS_A_THREAD = 16
+
+
+class Solved(NamedTuple):
+    """By problem. The fields are those of `Batch`, with NaN as the RSS of a size that has no model."""
+
+    rss: Floats
+    which: Bools
+    full: Floats
+    tolerance: Floats
+
+
+def solve_many(
+    x: Floats, y: Floats, weights: Floats | None, intercept: bool, hi: int, effort: Effort
+) -> Solved:
+    """For x of shape (1, n, p) or (r, n, p) and y of shape (r, n), both finite and in C order."""
+    (count, n), p = y.shape, x.shape[2]
+    out = Solved(
+        np.full((count, hi + 1), np.nan),
+        np.zeros((count, hi + 1, p), bool),
+        np.empty((count, 2)),
+        np.empty(count),
+    )
+    if p <= BATCH_COLUMNS and n * p <= _BATCH_NUMBERS:
+        flat = (
+            frozen(x).reshape(len(x), n * p),
+            frozen(y).reshape(y.shape),
+            frozen(np.zeros(0) if weights is None else weights),
+        )
+        _in_batches(Batch(*flat, intercept, to_words(2**p - 1, p), *out[:]), p, hi, effort)
+        return out
+    for i in range(count):
+        factor = factorize(x[i % len(x)], y[i], weights, intercept)
+        found = exact_search(
+            Request(factor, None, 0, 2**p - 1, 0, hi), effort._replace(report=_part(effort, i, count))
+        )
+        out.rss[i, found.size], out.which[i, found.size] = found.rss, found.columns(p)
+        full = Fit(factor, range(p))
+        out.full[i], out.tolerance[i] = (full.rank, full.rss), full.tolerance
+    return out
+
+
+def _part(effort: Effort, i: int, count: int) -> Callable[[Progress], None] | None:
+    report = effort.report
+    return report and (lambda progress: report(Progress((i + progress.done) / count, progress.nodes)))
+
+
+def _in_batches(batch: Batch, p: int, hi: int, effort: Effort) -> None:
+    (count, n), signal = batch.y.shape, np.zeros(1, np.int64)
+    step = -(-count // (_CHUNKS_A_THREAD * effort.threads))
+    starts = iter(range(0, count, step))
+    searchers: list[Searcher] = []
+
+    def work() -> None:
+        space = workspace(n, p)
+        factor = Factor(
+            space.work[: space.rows], space.mean, space.scale, space.noise, n, p, n, batch.intercept
+        )
+        request = Request(factor, None, 0, 2**p - 1, 0, hi)
+        searcher = Searcher(
+            new_problem(request)._replace(signal=signal), new_board(request), p, levels=hi + 2
+        )
+        searchers.append(searcher)
+        report = Report(
+            np.empty((hi + 1, p // 64 + 1), np.int64), np.empty(hi + 1, np.int64), np.empty(hi + 1)
+        )
+        for start in starts:
+            column = search_many(searcher.state, space, batch, report, start, min(start + step, count))
+            if column >= 0:
+                raise MagnitudeError(column)
+
+    with ThreadPoolExecutor(effort.threads) as pool:
+        try:
+            jobs = [pool.submit(work) for _ in range(min(effort.threads, count))]
+            while wait(jobs, REPORT_SECONDS).not_done:
+                if effort.report is not None:
+                    effort.report(
+                        Progress(np.isfinite(batch.rss[:, 0]).mean(), sum(each.nodes for each in searchers))
+                    )
+        finally:
+            signal[0] = STOP
+    for job in jobs:
+        job.result()

@@ -1,0 +1,96 @@
+"""`regsubsets_many`, for simulation studies."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Bools, Floats
+from ..core.criteria import Criteria, Criterion, check_criterion
+from ..core.factor import MagnitudeError
+from ..core.many import Solved, solve_many
+from ..core.search import Effort
+from ..design import build_design
+from ..design.table import surely_finite
+from ..errors import InputError
+from .options import one_of, thread_count, whole
+from .progress import Bar
+from .setting import saturation_error
+
+_MOST_CELLS = 2_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class ManySubsets:
+    """The proved best model of each size, for each of r problems."""
+
+    rss: Floats  # (r, sizes), for sizes from 1; NaN past a problem's rank, or past its first perfect fit
+    which: Bools  # (r, sizes, p)
+    _solved: Solved = field(repr=False)
+    _n: int = field(repr=False)
+    _intercept: bool = field(repr=False)
+    _capped: bool = field(repr=False)
+
+    def best(self, criterion: Criterion = "bic") -> Bools:
+        """(r, p): the columns of each problem's best model by a criterion. That may be none of them."""
+        chosen, solved = check_criterion(criterion), self._solved
+        spare = self._n - self._intercept - solved.full[:, :1]
+        if (spare < 1).any() and (chosen == "cp" or not self._capped):
+            raise saturation_error(self._n, chosen)
+        # Only Cp depends on the unit of the RSS. Measure it in each problem's variance, if it has one.
+        noise = np.maximum(solved.full[:, 1:], solved.tolerance[:, None] ** 2)
+        unit = np.where(noise > 0, noise / np.maximum(spare, 1), 1) if chosen == "cp" else 1.0
+        criteria, sizes = Criteria(self._n, self._intercept, 1.0, 1.0), np.arange(solved.rss.shape[1])
+        rss, tolerance = solved.rss / unit, solved.tolerance[:, None] / np.sqrt(unit)
+        winners = criteria.choose(chosen, rss, sizes, tolerance)
+        return solved.which[np.arange(len(rss)), winners]
+
+
+def regsubsets_many(
+    X: Any,
+    Y: Any,
+    nvmax: int | None = None,
+    *,
+    weights: Any = None,
+    intercept: bool = True,
+    n_jobs: int | None = None,
+    progress: bool | str = "auto",
+) -> ManySubsets:
+    """An exact search for each row of Y, (r, n), on one X, (n, p), or on its own, (r, n, p)."""
+    x, y = _numbers(X, "X"), _numbers(Y, "Y")
+    if y.ndim != 2 or not y.size or x.shape[:-1] not in (y.shape, y.shape[1:]):
+        raise InputError(
+            f"Y must be (r, n), and X (n, p) or (r, n, p), but their shapes are {y.shape} and {x.shape}."
+        )
+    x, threads = x if x.ndim == 3 else x[None], thread_count(n_jobs)
+    intercept, w = bool(one_of(intercept, "intercept", (True, False))), None
+    if weights is not None:
+        rows = build_design(np.zeros((y.shape[1], 0)), y[0], weights=weights)
+        x, y, w = np.ascontiguousarray(x[:, rows.rows]), np.ascontiguousarray(y[:, rows.rows]), rows.weights
+    (count, n), p = y.shape, x.shape[2]
+    hi = min(p, n - intercept - 1, p if nvmax is None else whole(nvmax, "nvmax", 0))
+    if hi < 0:
+        raise InputError(f"A search needs at least 2 rows, not {n}.")
+    if count * hi * p > _MOST_CELLS:
+        raise InputError(
+            f"which would have {count * hi * p:,} cells, and the limit is {_MOST_CELLS:,}. Lower nvmax."
+        )
+    try:
+        with Bar(progress) as bar:
+            solved = solve_many(x, y, w, intercept, hi, Effort(threads, report=bar))
+    except MagnitudeError as error:
+        name = "Y" if error.column == p else f"column {error.column} of X"
+        raise InputError(f"The values of {name} must lie within 1e±130. Rescale them.") from None
+    return ManySubsets(solved.rss[:, 1:], solved.which[:, 1:], solved, n, intercept, nvmax is not None)
+
+
+def _numbers(given: Any, name: str) -> Floats:
+    try:
+        if np.iscomplexobj(given):
+            raise ValueError("it is complex")
+        array: Floats = np.ascontiguousarray(np.ma.filled(np.ma.asanyarray(given, np.float64), np.nan))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of real numbers: {error}.") from None
+    if not surely_finite(array) and len(places := np.argwhere(~np.isfinite(array))):
+        raise InputError(f"{name} has a missing or infinite value at {tuple(places[0].tolist())}.")
+    return array
