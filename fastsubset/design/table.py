@@ -22,9 +22,9 @@ _ROWS_AT_ONCE = 8192  # a frame is converted in slices, so that the conversion i
 
 
 def surely_finite(values: Floats) -> bool:
-    """A one-pass check that allocates nothing. Finite values above 1e154 also fail it."""
-    flat = values.ravel("K")
-    return math.isfinite(np.vdot(flat, flat))
+    """A one-pass check that allocates nothing. Finite values whose sum overflows also fail it."""
+    # Not a BLAS call: its threads would spin on afterwards, and take the cores from the search.
+    return math.isfinite(np.einsum("i->", values.ravel("K")))
 
 
 def as_frame(data: Any, what: str) -> pd.DataFrame:
