@@ -27,6 +27,7 @@ class Source(NamedTuple):
     inputs: tuple[str, ...] | None = None  # the names of X's columns, where the data came as (X, y)
     named: bool = True  # false where those names are ours
     weights_column: str | None = None
+    incomplete: int = 0  # rows that missing values have already taken out of `subset`
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,17 @@ class Design:
         return np.arange(self.n) if self._recipe.rows is None else self._recipe.rows
 
     @cached_property
+    def incomplete(self) -> int:
+        """The number of rows that were dropped for missing values."""
+        source = self._recipe.source
+        offered = len(source.table) if source.subset is None else len(source.subset)
+        if source.weights is not None:
+            offered = int(
+                np.count_nonzero(source.weights[slice(None) if source.subset is None else source.subset])
+            )
+        return source.incomplete + offered - self.n
+
+    @cached_property
     def index(self) -> pd.Index:
         """The labels of the rows used."""
         index, rows = self._recipe.source.table.index, self._recipe.rows
@@ -258,7 +269,7 @@ class Design:
 
     @property
     def _pinned(self) -> Source:
-        return self._recipe.source._replace(subset=self._recipe.rows)
+        return self._recipe.source._replace(subset=self._recipe.rows, incomplete=self.incomplete)
 
     @cached_property
     def _coding(self) -> codings.Coding:

@@ -110,6 +110,7 @@ def usable_rows(
             dropped |= missing
             labels.append(label)
     if dropped.all():
+        labels = [label for label in labels if missing_rows(suspects[label])[rows].all()] or labels
         raise InputError(f"No row is left: each has a missing value in {listing(labels)}.")
     rows = rows[~dropped]
     for label, value in suspects.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from fastsubset.arrays import Bools, Floats, Ints
-from fastsubset.errors import InputError
+from fastsubset.errors import InputError, warn
 
 if TYPE_CHECKING:
     from pandas.api.extensions import ExtensionArray
@@ -127,7 +128,21 @@ def read_column(column: ExtensionArray, name: str, meant_as_factor: bool) -> Val
             )
         if (parsed := _numbers_in_text(factor, distinct, name)) is not None:
             return parsed
+        _warn_of_lookalikes(factor, name)
     return factor.with_levels(sorted_levels(factor.levels))
+
+
+def _warn_of_lookalikes(text: Factor, name: str) -> None:
+    """North, north and "north." are three levels, as in R, but are more often one that was mistyped."""
+    seen: dict[str, str] = {}
+    for level in text.levels if len(text.levels) < len(text.codes) else ():  # else they are row names
+        first = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().strip().rstrip("."), level)
+        if first != level:
+            warn(
+                f"Column {name!r} holds both {first!r} and {level!r}, which are two levels."
+                " Spell them alike, or put factor() round the column if they differ."
+            )
+            return
 
 
 def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | None:
@@ -138,9 +153,12 @@ def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | N
         return np.array([*(float(cell or "nan") for cell in cells), np.nan])[text.codes]
     numeric = np.array([_DRESSED_NUMBER.fullmatch(cell) is not None for cell in cells])
     if numeric.mean() > 0.5 or np.average(numeric, weights=text.counts()) > 0.5:
-        fix = "Mend such cells or make them missing"
+        fix = "Mend such cells or make them missing (--na on the command line)"
         if "," in others[0]:
-            fix = "Write numbers with a decimal point, not a decimal comma, and no thousands separator"
+            fix = (
+                "Write numbers with no thousands separator, and read a decimal comma as one"
+                " (--decimal ',' on the command line)"
+            )
         raise InputError(
             f"Column {name!r} is mostly numbers, but holds {others[0]!r}. {fix}; "
             "if the column is a factor, put factor() round it or make it a Categorical."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -22,6 +23,7 @@ from .tables import frame, matrix, series
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 def lm(
@@ -258,3 +260,21 @@ class LinearModel:
     def update(self, formula: str) -> LinearModel:
         """Another model of the same data. A dot stands for that side of this model's formula."""
         return LinearModel(self.design.update(formula), selected=self.selected)
+
+    def plot(self) -> Figure:
+        """R's four panels: residuals against fitted values, normal Q-Q, scale-location and leverage."""
+        from ..plots.diagnostics import four_panels
+
+        return four_panels(self)
+
+    def plot_residuals(self, columns: str | Sequence[str] | None = None) -> Figure:
+        """The residuals against each regressor, or against the named terms or columns."""
+        from ..plots.diagnostics import against_regressors
+
+        return against_regressors(self, columns)
+
+    def plot_partial(self, columns: str | Sequence[str] | None = None) -> Figure:
+        """Added-variable plots, whose slopes are the coefficients."""
+        from ..plots.diagnostics import added_variables
+
+        return added_variables(self, columns)

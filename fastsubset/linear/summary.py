@@ -101,6 +101,8 @@ def _closing(model: LinearModel) -> tuple[list[str], ...]:
     """The statistics of the whole fit, then any notes."""
     slopes, df = model.estimates.fit.rank, model.df_resid
     lines = [f"Residual standard error: {_figure(model.sigma)} on {df} degrees of freedom"]
+    if dropped := model.design.incomplete:
+        lines.append(f"  ({dropped} observation{'s' * (dropped > 1)} deleted due to missingness)")
     if slopes:
         rsq, adjr2, f = map(_figure, (model.rsq, model.adjr2, model.f))
         kind = "R-squared" if model.design.intercept else "R-squared (uncentred)"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -58,10 +59,24 @@ def plain(name: object, most: int = 40) -> str:
     return text.replace("$", r"\$")
 
 
+def told_apart(names: Sequence[object], most: int = 40) -> list[str]:
+    """As `plain`, but names that would come out alike keep the part in which they differ."""
+    alike: dict[str, set[str]] = {}
+    for name in names:
+        alike.setdefault(plain(name, most), set()).add(str(name))
+    shown, head = {}, most // 3
+    for short, group in alike.items():
+        start = max(head, len(os.path.commonprefix(list(group))) - head // 2)  # noqa: RUF071
+        for text in group:
+            part = f"{text[:head]}…{text[start : start + most - head - 2]}…"
+            shown[text] = short if len(group) == 1 else plain(part, most)
+    return [shown[str(name)] for name in names]
+
+
 def name_ticks(axis: Axis, names: Sequence[object], **style: Any) -> None:
     """Put the names at 0, 1, 2 and so on; only every so many, if there are too many to read."""
-    places = range(0, len(names), max(1, math.ceil(len(names) / _MOST_TICKS)))
-    axis.set_ticks(places, [plain(names[place]) for place in places], fontsize="small", **style)
+    every = max(1, math.ceil(len(names) / _MOST_TICKS))
+    axis.set_ticks(range(0, len(names), every), told_apart(names)[::every], fontsize="small", **style)
 
 
 def tick_room(count: int) -> float:

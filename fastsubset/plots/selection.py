@@ -50,7 +50,7 @@ def inclusion_chart(subsets: Subsets, scale: str, ax: Axes | None) -> Axes:
         ax.pcolormesh(*edges, shade, cmap="Blues", vmin=0, vmax=1, ec="white", lw=0.5 * (columns <= 100))
     ax.set(ylim=(rows - 0.5, -0.5), ylabel=_TITLES[scale])
     name_ticks(ax.xaxis, names, rotation=90)
-    name_ticks(ax.yaxis, printing.numbers(printing.rounded(values[order], 4), 4))
+    name_ticks(ax.yaxis, printing.numbers(printing.rounded(values[order], 5), 5))
     remarks = [f"the best {rows} of {len(which):,} models"] * (rows < len(which))
     remarks += [f"{columns:,} of {which.shape[1]:,} candidates"] * (columns < which.shape[1])
     remarks += ["not proved optimal"] * (not subsets.optimal)

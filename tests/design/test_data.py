@@ -305,3 +305,10 @@ def test_bundled_data_sets():
     assert (cement.y.sum(), mtcars.mpg.sum()) == pytest.approx((1240.5, 642.9))
     with pytest.raises(InputError, match="cement, mtcars"):
         datasets.load("iris")
+
+
+@pytest.mark.parametrize("slip", ["North", "north.", "north ", "\uff4eorth"])
+def test_levels_that_look_alike_are_named(slip):
+    data = {"y": [1, 2, 3, 4, 5], "g": ["north", "south", slip, "south", "north"]}
+    with pytest.warns(UserWarning, match=f"both 'north' and '{slip}'"):
+        assert len(build_design("y ~ g", data).columns) == 2

@@ -72,5 +72,5 @@ def test_summary_prints_as_r_does(fitted):
     case, _, model = fitted
     ours = str(model.summary()).replace(" (uncentred)", "").splitlines()[3:]
     quotes = {0x2018: "'", 0x2019: "'"}
-    theirs = [line.translate(quotes) for line in case["printed"][:-1] if "missingness" not in line]
+    theirs = [line.translate(quotes) for line in case["printed"][:-1]]
     assert [line.split() for line in ours] == [line.split() for line in theirs]

@@ -195,3 +195,15 @@ def test_importing_the_model_loads_no_slow_module():
         "import sys, fastsubset.linear; print({'pandas', 'scipy.special', 'scipy.stats'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_summary_counts_only_rows_lost_to_missing_values():
+    data = fs.datasets.load("mtcars").assign(w=1.0)
+    data.loc[0, "wt"], data.loc[[1, 31], "hp"], data.loc[2, "w"] = np.nan, np.nan, 0
+    with pytest.warns(FastsubsetWarning, match="Dropped 1"):
+        model = fs.lm("mpg ~ wt", data, weights="w", subset=range(30))
+    with pytest.warns(FastsubsetWarning, match="Dropped 1"):
+        chosen = fs.step(model, "~ . + hp").model
+    assert "(1 observation deleted due to missingness)" in str(model.summary())
+    assert "(2 observations deleted due to missingness)" in str(chosen.summary())
+    assert "missingness" not in str(model.update("~ qsec").summary())
