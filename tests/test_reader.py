@@ -34,9 +34,9 @@ SAME = {
 }
 
 
-def read(folder, text, name="data.csv"):
+def read(folder, text, name="data.csv", **options):
     (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_table(str(folder / name))
+    return read_table(str(folder / name), **options)
 
 
 def assert_clean(frame):
@@ -66,6 +66,41 @@ def test_a_table_on_a_later_sheet_is_named(tmp_path):
         TABLE.to_excel(writer, sheet_name="Data")
     with pytest.raises(InputError, match="first sheet"):
         read_table(tmp_path / "data.xlsx")
+    assert_clean(read_table(tmp_path / "data.xlsx", sheet="Data"))
+    with pytest.raises(InputError, match="'Dta' not found"):
+        read_table(tmp_path / "data.xlsx", sheet="Dta")
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (CLEAN.replace(",", ";").replace(".", ","), {"decimal": ",", "delimiter": ";"}),
+        (SAME["quoted"].replace(".", ","), {"decimal": ","}),
+        (CLEAN.replace(",", " "), {"delimiter": " "}),
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        (SAME["byte-order mark"], {"encoding": "utf-8"}),
+        (CLEAN.replace("NA", "?"), {"na": ["n/a", "?"]}),
+        (CLEAN.replace("NA", "-999.0"), {"na": ["-999"]}),
+        ("Trial,7\nBy,me\n" + CLEAN, {"skip": 2}),
+    ],
+)
+def test_options_give_the_clean_table(tmp_path, text, options):
+    assert_clean(read(tmp_path, text, **options))
+
+
+def test_a_point_is_refused_beside_a_decimal_comma(tmp_path):
+    with pytest.raises(InputError, match=r"'a' holds '1\.200'"):
+        read(tmp_path, "y;a\n1,5;1.200\n2,5;900\n", decimal=",", delimiter=";")
+
+
+def test_an_accent_is_one_level_however_it_is_typed(tmp_path):
+    assert set(read(tmp_path, "y,g\n1,\u00e9\n2,e\u0301\n")["g"]) == {"\u00e9"}
+
+
+def test_text_far_down_a_column_is_not_lost(tmp_path):
+    frame = read(tmp_path, "y,a\n" + "".join(f"{row},{row}\n" for row in range(150_000)) + "0,oops\n")
+    assert frame["y"].tolist() == [*range(150_000), 0]
+    assert frame["a"].tolist() == [*map(str, range(150_000)), "oops"]
 
 
 def test_parquet_keeps_its_types(tmp_path):
@@ -100,6 +135,9 @@ def test_cells_keep_their_values(tmp_path):
         (CLEAN.replace("y,a,g", "y,a,a"), "more than one column named 'a'"),
         (CLEAN.replace("NA", "n/a"), "'a' is mostly numbers, but holds 'n/a'"),
         (CLEAN.replace("NA", "#DIV/0!"), "'a' is mostly numbers"),
+        ("n,y,a\nA,1,2\nB,3,1\nC,2,5\nD,4,3\nTotal,10,11\n", "totals of the others"),
+        ("y,a,b\n1,,2\n2,,\n3,,5\n", "missing value in 'a'\\."),
+        ("y;g\n1,5;u\n2,5;v\n3,5;u\n", "--decimal"),
         ("y;a\n1,5;2\n2,5;3\n4;6\n", "decimal comma"),
         ("y;a\n1,5;2,5\n2,5;3,5\n4,5;6,5\n", "decimal comma"),
         (CLEAN.replace("u", "é").encode("cp1252"), "not UTF-8"),

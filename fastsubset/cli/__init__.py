@@ -1,0 +1,48 @@
+"""The `fastsubset` command: what it says on standard error, and its exit status."""
+
+import atexit
+import gc
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from ..errors import InputError
+from .arguments import parse
+
+_MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141  # the last two as shells report those signals
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    if argv is None:
+        _own_the_process()
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            arguments = parse(argv)
+            from .commands import run  # which imports pandas, as --help need not
+
+            run(arguments)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except (InputError, ImportError, OSError, MemoryError) as error:
+        _say("error", str(error) or "Out of memory.")
+        return _MISTAKE
+    return 0
+
+
+def _own_the_process() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # A third of a short run would go in searching the imported modules for garbage, at the start and end.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"fastsubset: {kind}:", *str(message).splitlines(), file=sys.stderr)

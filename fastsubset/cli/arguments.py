@@ -1,0 +1,117 @@
+"""The command's options. One that is not given is left out, so the defaults are those of the functions."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from ..core.criteria import NAMES
+from ..core.greedy import METHODS
+from ..errors import InputError
+
+_CRITERIA = f"{', '.join(NAMES)}, or a number: the penalty for each coefficient"
+_SIGMA2 = "the variance that Cp assumes (default: that of the largest model)"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+    def print_help(self, file: Any = None) -> None:
+        print(self.format_help(), end="", file=file, flush=True)  # so that a closed pipe shows at once
+
+
+def parse(argv: Sequence[str] | None) -> dict[str, Any]:
+    """The arguments that were given, under the names of the Python keywords."""
+    parser = _Parser(
+        prog="fastsubset",
+        description="The provably best subsets of predictors for a linear regression.",
+        epilog='Example: fastsubset subsets cars.csv "mpg ~ ." --nvmax 5',
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, purpose, add_options, charts in (
+        ("subsets", "the best models of each size", _subsets, ("inclusion", "criteria")),
+        ("best", "the best models overall, by a criterion", _best, ("inclusion", "criteria")),
+        ("step", "stepwise selection, starting from FORMULA", _step, ("path",)),
+        ("lm", "fit one linear model", _lm, ("diagnostics", "residuals", "partial")),
+    ):
+        command = commands.add_parser(
+            name, help=purpose, description=purpose, argument_default=argparse.SUPPRESS, allow_abbrev=False
+        )
+        command.add_argument("file", metavar="FILE", help="CSV, Parquet or xlsx; - for standard input")
+        command.add_argument("formula", metavar="FORMULA", help='in quotes, as in R: "y ~ ." or "y ~ a * b"')
+        command.add_argument("--weights", metavar="COLUMN", help="the rows' weights")
+        add_options(command.add_argument)
+        _output(command.add_argument_group("output").add_argument, charts)
+        _reading(command.add_argument_group("reading the file").add_argument)
+    return vars(parser.parse_args(argv))
+
+
+def _subsets(add: Any) -> None:
+    add("--method", choices=("exhaustive", *METHODS), help="only the first, the default, proves its result")
+    add("--nbest", type=int, metavar="N", help="models of each size (default: 1)")
+    _search(add)
+
+
+def _best(add: Any) -> None:
+    add("--criterion", type=_criterion, help=f"{_CRITERIA} (default: bic)")
+    add("--nbest", type=int, metavar="N", help="models in all (default: 1)")
+    add("--within", type=float, metavar="D", help="every model this close to the best, with its weight")
+    _search(add)
+
+
+def _search(add: Any) -> None:
+    add("--nvmax", type=int, metavar="N", help="the largest size (default: no cap)")
+    add("--nvmin", type=int, metavar="N", help="the smallest size")
+    add("--by", choices=("term", "column"), help="choose whole terms (the default) or single columns")
+    add("--force-in", action="extend", nargs="+", metavar="TERM", help="terms that every model holds")
+    add("--force-out", action="extend", nargs="+", metavar="TERM", help="terms that no model holds")
+    add("--sigma2", type=float, help=_SIGMA2)
+    add("--time-limit", type=float, metavar="SECONDS", help="then report the best found, as not proved")
+    add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
+    add("--progress", action=argparse.BooleanOptionalAction, help="a bar (default: on a terminal)")
+
+
+def _step(add: Any) -> None:
+    add("--scope", "--upper", dest="upper", metavar="FORMULA", help='terms that may enter, such as "~ .^2"')
+    add("--lower", metavar="FORMULA", help="terms that never leave")
+    add("--direction", choices=("both", "backward", "forward"), help="default: backward; both with a scope")
+    add("--criterion", type=_criterion, help=f"p for F tests, {_CRITERIA} (default: aic)")
+    add("--alpha-in", type=float, metavar="P", help="with p: enter below this (default: 0.05)")
+    add("--alpha-out", type=float, metavar="P", help="with p: leave above this (default: 0.10)")
+    add("--sigma2", type=float, help=_SIGMA2)
+    add("--steps", type=int, metavar="N", help="the most moves to take")
+    add("--trace", action="store_true", help="print each stage's candidates")
+
+
+def _lm(add: Any) -> None:
+    tables = ("anova", "confint", "drop1", "influence", "vif")
+    add("--table", choices=tables, help="print this in place of the summary")
+
+
+def _output(add: Any, charts: Sequence[str]) -> None:
+    add("--format", choices=("text", "csv", "json"), default="text", help="default: text")
+    add("--plot", metavar="FILE.png", help="also draw a chart, as PNG, SVG or PDF")
+    add("--chart", choices=charts, help=f"what --plot draws (default: {charts[0]})")
+
+
+def _reading(add: Any) -> None:
+    add("--delimiter", type=_delimiter, metavar="CHAR", help="between cells, or 'tab' (default: detected)")
+    add("--decimal", choices=(".", ","), metavar="CHAR", help="the decimal mark: . (the default) or ,")
+    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+    add("--na", action="append", metavar="TEXT", help="a cell that is missing, as NA is; may be repeated")
+    add("--skip", type=int, metavar="N", help="lines to pass over before the table")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first)")
+
+
+def _criterion(text: str) -> str | float:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _delimiter(text: str) -> str:
+    mark = "\t" if text in ("tab", r"\t") else text
+    if len(mark) != 1:
+        raise argparse.ArgumentTypeError(f"give one character or 'tab', not {text!r}")
+    return mark

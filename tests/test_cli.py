@@ -1,0 +1,219 @@
+"""The command gives what the functions give, and a mistake gives one line."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastsubset as fs
+from fastsubset.cli import main
+
+CARS = str(Path(fs.datasets.__file__).with_name("mtcars.csv"))
+cars = fs.datasets.load("mtcars")
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, status=0):
+        assert main(words) == status
+        out, err = capsys.readouterr()
+        return out, [line for line in err.splitlines() if "is compiling" not in line]
+
+    return run
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda token: pytest.fail(f"{token} is not JSON"))
+
+
+def table(text):
+    rows = list(csv.reader(io.StringIO(text)))
+    return dict(zip(rows[0], map(list, zip(*rows[1:], strict=True)), strict=True))
+
+
+def test_the_star_table_from_a_new_process():
+    command = [sys.executable, "-m", "fastsubset", "subsets", "-", "mpg ~ ."]
+    done = subprocess.run(command, input=Path(CARS).read_text(), capture_output=True, text=True, check=True)
+    heading, _, names, _, _, three, *_ = done.stdout.splitlines()
+    assert "proved optimal" in heading
+    assert [names[: j + 1].split()[-1] for j, mark in enumerate(three) if mark == "*"] == ["wt", "qsec", "am"]
+    assert {"169.286", "0.103", "-46.773"} <= set(three.split())
+
+
+@pytest.mark.parametrize(
+    ("command", "words", "options"),
+    [
+        ("subsets", "--nvmax 4 --nvmin 2 --nbest 2", {"nvmax": 4, "nvmin": 2, "nbest": 2}),
+        ("subsets", "--method backward --sigma2 5", {"method": "backward", "sigma2": 5}),
+        ("subsets", "--force-in hp vs --force-out wt", {"force_in": ["hp", "vs"], "force_out": "wt"}),
+        ("subsets", "--weights wt --by column --n-jobs 1 --no-progress", {"weights": "wt"}),
+        ("best", "--criterion cp --within 2 --time-limit 600", {"criterion": "cp", "within": 2}),
+        ("best", "--criterion 4 --nbest 3", {"criterion": 4, "nbest": 3}),
+    ],
+)
+def test_searches_keep_every_digit(run, command, words, options):
+    found = (fs.regsubsets if command == "subsets" else fs.best_subset)("mpg ~ .", cars, **options)
+    expected = found.table.reset_index()
+    columns = table(run(command, CARS, "mpg ~ .", *words.split(), "--format", "csv")[0])
+    document = strict_json(run(command, CARS, "mpg ~ .", *words.split(), "--format", "json")[0])
+    terms = expected.pop("terms")
+    assert columns["terms"] == [" + ".join(held) for held in terms]
+    assert [model["terms"] for model in document["models"]] == list(map(list, terms))
+    for name, values in expected.items():
+        assert list(map(float, columns[name])) == [row[name] for row in document["models"]] == list(values)
+    proved = "method" not in options
+    assert document["optimal"] is proved
+    assert set(columns["optimal"]) == {str(proved)}
+
+
+def test_a_time_limit_is_not_called_proved(run):
+    values = np.random.default_rng(0).normal(size=(100, 60))
+    pd.DataFrame(values).add_prefix("x").to_csv("noise.csv", index=False)
+    out, err = run("subsets", "noise.csv", "x0 ~ .", "--time-limit", "0", "--format", "json")
+    document = strict_json(out)
+    assert document["optimal"] is False
+    assert all(document["bound"][str(model["size"])] <= model["rss"] for model in document["models"])
+    assert len(err) == 1
+    assert err[0].startswith("fastsubset: warning: The time limit")
+
+
+def test_step(run):
+    words = ["step", CARS, "mpg ~ wt + disp", "--scope", "~ . + hp + qsec", "--lower", "~ wt", "--trace"]
+    expected = fs.step(fs.lm("mpg ~ wt + disp", cars), {"lower": "~ wt", "upper": "~ . + hp + qsec"})
+    out, err = run(*words, "--format", "csv")
+    columns = table(out)
+    assert list(zip(columns["move"], columns["term"], strict=True)) == [
+        ("start", ""),
+        ("add", "hp"),
+        ("drop", "disp"),
+    ]
+    assert list(map(float, columns["aic"])) == list(expected.path["aic"])
+    assert err[0].startswith("Start:  AIC=")
+    assert strict_json(run(*words, "--format", "json")[0])["model"]["terms"] == ["wt", "hp"]
+    assert str(expected.model.summary()) in run(*words)[0]
+
+
+def test_lm(run):
+    model = fs.lm("mpg ~ wt + factor(cyl)", cars)
+    assert run("lm", CARS, model.formula) == (f"{model.summary()}\n", [])
+    document = strict_json(run("lm", CARS, model.formula, "--format", "json")[0])
+    assert {row["term"]: row["estimate"] for row in document["coefficients"]} == model.coef.to_dict()
+    assert document["sigma"] == model.sigma
+
+
+@pytest.mark.parametrize("name", ["anova", "confint", "drop1", "influence", "vif"])
+def test_lm_tables(run, name):
+    expected = getattr(fs.lm("mpg ~ wt + hp", cars.set_axis(range(1, 33))), name)()
+    out, _ = run("lm", CARS, "mpg ~ wt + hp", "--table", name, "--format", "csv")
+    found = pd.read_csv(io.StringIO(out), index_col=0)
+    pd.testing.assert_frame_equal(found, expected, check_names=False, check_dtype=False, rtol=1e-15)
+    document = strict_json(run("lm", CARS, "mpg ~ wt + hp", "--table", name, "--format", "json")[0])
+    assert len(document[name]) == len(expected)
+
+
+def test_json_has_null_for_what_is_not_finite(run):
+    cars.assign(mpg=cars.wt + cars.hp).to_csv("perfect.csv", index=False)
+    out, err = run("best", "perfect.csv", "mpg ~ .", "--format", "json")
+    (model,) = strict_json(out)["models"]
+    assert (model["rss"], model["bic"], model["cp"]) == (0, None, None)
+    assert err == ["fastsubset: warning: A model of size 2 fits perfectly, so the search ends there."]
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+a", "-a", "@a"])
+@pytest.mark.parametrize(
+    ("words", "column"),
+    [
+        (["best", "mpg ~ ."], "terms"),
+        (["lm", "mpg ~ ."], "term"),
+        (["step", "mpg ~ 1", "--direction=forward"], "term"),
+    ],
+)
+def test_labels_stay_text_in_a_spreadsheet(run, name, words, column):
+    cars[["mpg", "wt"]].rename(columns={"wt": name}).to_csv("odd.csv", index=False)
+    assert table(run(words[0], "odd.csv", *words[1:], "--format", "csv")[0])[column][-1] == f"'{name}"
+
+
+def test_the_options_that_a_message_names_read_the_file(run):
+    text = cars.rename(columns={"wt": "Gewicht ä"}).to_csv(index=False, sep=";", decimal=",")
+    Path("german.csv").write_text(text, encoding="cp1252")
+    words = ["best", "german.csv", "mpg ~ ."]
+    assert "--encoding cp1252" in run(*words, status=2)[1][0]
+    words += ["--encoding", "cp1252"]
+    assert "--decimal ','" in run(*words, status=2)[1][0]
+    assert "169.286" in run(*words, "--delimiter", ";", "--decimal", ",")[0]
+
+
+@pytest.mark.parametrize(
+    ("command", "chart"),
+    [("subsets", []), ("best", ["--chart=criteria"]), ("step", []), ("lm", ["--chart=partial"])],
+)
+def test_plot(run, command, chart):
+    assert run(command, CARS, "mpg ~ wt + hp + vs", "--plot", "out.png", *chart)[0]
+    assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+    sys.modules["matplotlib.pyplot"].close("all")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([], "COMMAND"),
+        (["fit"], "invalid choice"),
+        (["lm", CARS], "FORMULA"),
+        (["lm", "absent\n.csv", "y ~ ."], "No such file"),
+        (["lm", ".", "y ~ ."], "Cannot read"),
+        (["lm", CARS, "mpg ~ wtt"], "Did you mean 'wt'"),
+        (["lm", CARS, "mpg ~ (wt\n+"], "formula"),
+        (["lm", CARS, "mpg ~ .", "--nvmax", "3"], "--nvmax"),
+        (["lm", CARS, "mpg ~ .", "--plot", "out.doc"], ".png"),
+        (["lm", CARS, "mpg ~ .", "--plot", "absent/out.png"], "does not exist"),
+        (["lm", CARS, "mpg ~ .", "--chart", "partial"], "--plot"),
+        (["lm", CARS, "mpg ~ .", "--sheet", "Data"], "--sheet does not apply"),
+        (["lm", CARS, "mpg ~ .", "--encoding", "klingon"], "klingon"),
+        (["lm", CARS, "mpg ~ .", "--delimiter", "comma"], "one character"),
+        (["subsets", CARS, "mpg ~ .", "--nvmax", "few"], "'few'"),
+        (["subsets", CARS, "mpg ~ .", "--nbest", "1000000000"], "at most"),
+        (["best", CARS, "mpg ~ .", "--criterion", "nan"], "criterion"),
+        (["step", CARS, "mpg ~ .", "--alpha-in", "0.1"], "alpha_in"),
+    ],
+)
+def test_a_mistake_is_one_line(run, words, cause):
+    out, (line,) = run(*words, status=2)
+    assert not out
+    assert line.startswith("fastsubset: error: ")
+    assert cause in line
+
+
+def test_a_missing_extra_is_named_before_the_search(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    out, (line,) = run("best", CARS, "mpg ~ .", "--plot", "out.png", status=2)
+    assert not out
+    assert "fastsubset[plot]" in line
+
+
+def test_ctrl_c_is_quiet(run, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("fastsubset.cli.commands.regsubsets", interrupt)
+    assert run("subsets", CARS, "mpg ~ .", status=130) == ("", [])
+
+
+@pytest.mark.parametrize("words", [["lm", CARS, "mpg ~ ."], ["--help"]])
+def test_a_closed_pipe_is_quiet(words):
+    reader, writer = os.pipe()
+    os.close(reader)
+    environment = {**os.environ, "PYTHONUNBUFFERED": ""}
+    command = [sys.executable, "-m", "fastsubset", *words]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True, env=environment)
+    os.close(writer)
+    assert done.returncode == 141
+    assert "Error" not in done.stderr
