@@ -9,16 +9,20 @@ from numpy.typing import NDArray
 
 ABSENT, BLANK, MISSING, NUMBER, POINTED, TEXT = range(6)  # POINTED: 1.234, where the decimal mark is a comma
 
-_NUMBER = "try_cast(replace(COLUMNS(*), $decimal, '.') AS DOUBLE)"
-_TRIMMED = "trim(COLUMNS(*), ' \t\u00a0')"
-_KIND = f"""CASE
-    WHEN COLUMNS(*) IS NULL THEN {ABSENT}
-    WHEN {_NUMBER} IS NOT NULL AND NOT contains(COLUMNS(*), '_') THEN
-        CASE WHEN $decimal <> '.' AND contains(COLUMNS(*), '.') THEN {POINTED} ELSE {NUMBER} END
-    WHEN {_TRIMMED} = '' THEN {BLANK}
-    WHEN list_contains($missing, {_TRIMMED}) THEN {MISSING}
-    ELSE {TEXT}
-END::TINYINT"""
+_TRIMMED = "trim(cell, ' \t\u00a0')"
+_KINDS_AND_NUMBERS = f"""
+    SELECT CASE
+        WHEN cell IS NULL THEN {ABSENT}
+        WHEN number IS NOT NULL AND NOT contains(cell, '_') THEN  -- the cast reads 1_2 as 12
+            CASE WHEN $decimal <> '.' AND contains(cell, '.') THEN {POINTED} ELSE {NUMBER} END
+        WHEN {_TRIMMED} = '' THEN {BLANK}
+        WHEN list_contains($missing, {_TRIMMED}) THEN {MISSING}
+        ELSE {TEXT}
+    END::TINYINT AS kind, coalesce(number, 'NaN'::DOUBLE) AS value
+    FROM (
+        SELECT cell, try_cast(replace(cell, $decimal, '.') AS DOUBLE) AS number
+        FROM (SELECT unnest(cells) AS cell FROM lines)
+    )"""
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -30,25 +34,30 @@ def connect() -> duckdb.DuckDBPyConnection:
 class Cells:
     """Each cell's kind and its value as a number, by row and column. ABSENT is after a short row's end."""
 
-    def __init__(self, database: duckdb.DuckDBPyConnection, decimal: str, missing: Sequence[str]) -> None:
-        """From the table `cells`, which holds only text."""
-        self._database = database
-        self.kinds = self._fetch(_KIND, decimal=decimal, missing=["NA", *missing])
-        self.numbers = self._fetch(f"coalesce({_NUMBER}, 'NaN'::DOUBLE)", decimal=decimal)
+    def __init__(
+        self,
+        database: duckdb.DuckDBPyConnection,
+        texts: duckdb.DuckDBPyRelation,
+        decimal: str,
+        missing: Sequence[str],
+    ) -> None:
+        self._query, width = database.execute, len(texts.columns)
+        texts.select("list_value(*COLUMNS(*)) AS cells").create("lines")  # thousands of columns are slow
+        found = self._query(
+            _KINDS_AND_NUMBERS, {"decimal": decimal, "missing": ["NA", *missing]}
+        ).fetchnumpy()
+        self.kinds, self.numbers = (np.array(found[name]).reshape(-1, width) for name in ("kind", "value"))
         for code in missing:  # such as -999, in any spelling
-            query = database.execute("SELECT try_cast(replace(?, ',', '.') AS DOUBLE)", [code])
-            self.kinds[self.numbers == query.fetchall()[0][0]] = MISSING
+            ((number,),) = self._query("SELECT try_cast(replace(?, ',', '.') AS DOUBLE)", [code]).fetchall()
+            self.kinds[self.numbers == number] = MISSING
         self.numbers[self.kinds == MISSING] = np.nan
 
     def row(self, position: int) -> list[str | None]:
-        (cells,) = self._database.execute("FROM cells LIMIT 1 OFFSET ?", [int(position)]).fetchall()
+        ((cells,),) = self._query("FROM lines LIMIT 1 OFFSET ?", [int(position)]).fetchall()
         return [cell and cell.strip() for cell in cells]
 
     def column(self, position: int) -> NDArray[Any]:
         """As text, in which an accent is the same however it was typed."""
-        cells = self._fetch(f"nfc_normalize(coalesce(#{position + 1}, ''))")[:, 0]
+        query = "SELECT nfc_normalize(coalesce(cells[?], '')) AS text FROM lines"
+        cells = self._query(query, [int(position) + 1]).fetchnumpy()["text"]
         return np.array([cell.strip() for cell in cells], object)
-
-    def _fetch(self, expression: str, **parameters: Any) -> NDArray[Any]:
-        columns = self._database.execute(f"SELECT {expression} FROM cells", parameters).fetchnumpy()
-        return np.array(list(columns.values())).T

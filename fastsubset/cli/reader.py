@@ -19,7 +19,7 @@ from ..errors import InputError
 from .cells import ABSENT, BLANK, MISSING, POINTED, TEXT, Cells, connect
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 _LOGICAL = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
 _DIALECTS = "Separate cells by commas, semicolons, tabs or bars, or give --delimiter, and close every quote."
@@ -51,8 +51,8 @@ def read_table(path_or_dash: str | Path, **options: Any) -> pd.DataFrame:
             content = io.BytesIO(sys.stdin.buffer.read() if path_or_dash == "-" else path.read_bytes())
             if kind == "Parquet":
                 return pd.read_parquet(content, engine="pyarrow")
-            (_load_sheet if kind == "Excel" else _load_text)(database, content, **options)
-            cells = Cells(database, decimal, missing)
+            texts = (_load_sheet if kind == "Excel" else _load_text)(database, content, **options)
+            cells = Cells(database, texts, decimal, missing)
         if kind == "text":
             return _frame(cells, name, _DIALECTS, detected="delimiter" not in options)
         sheet = f"sheet {options['sheet']!r}" if "sheet" in options else "the first sheet"
@@ -83,10 +83,10 @@ def _load_text(
     delimiter: str | None = None,
     encoding: str = "utf-8-sig",
     skip: int = 0,
-) -> None:
+) -> DuckDBPyRelation:
     text = "".join(islice(io.TextIOWrapper(content, encoding), skip, None))
     # Every line is kept as text, so that none is skipped in silence and no cell is retyped.
-    database.read_csv(
+    return database.read_csv(
         io.BytesIO(text.encode()),
         sep=delimiter,
         header=False,
@@ -96,17 +96,17 @@ def _load_text(
         na_values="\n",
         null_padding=True,
         parallel=False,
-    ).create("cells")
+    )
 
 
 def _load_sheet(
     database: DuckDBPyConnection, content: io.BytesIO, sheet: str | int = 0, skip: int = 0
-) -> None:
+) -> DuckDBPyRelation:
     table = pd.read_excel(
         content, sheet, header=None, skiprows=skip, dtype=str, na_filter=False, engine="openpyxl"
     )
     cells = [[""]] if table.empty else table.to_numpy(object, na_value="")
-    database.from_df(pd.DataFrame(cells, dtype=object)).create("cells")
+    return database.from_df(pd.DataFrame(cells, dtype=object))
 
 
 def _frame(cells: Cells, name: str, advice: str, detected: bool) -> pd.DataFrame:
