@@ -1,0 +1,75 @@
+"""`cross_validate`."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..core.greedy import METHODS
+from ..core.search import Effort, Progress
+from ..design import build_design
+from ..errors import InputError, warn
+from ..subsets.candidates import Candidates
+from ..subsets.options import one_of
+from ..subsets.setting import Setting
+from .folds import factors_of
+from .repeat import Repeater, generator
+from .results import CrossValidation
+from .scoring import score_fold, search
+from .splits import read_splits
+
+
+def cross_validate(
+    first: Any,
+    second: Any,
+    *,
+    cv: Any = 10,
+    cv_groups: Any = None,
+    random_state: Any = None,
+    nvmax: int | None = None,
+    nvmin: int | None = None,
+    method: str = "exhaustive",
+    by: str = "term",
+    groups: Any = None,
+    force_in: Any = None,
+    force_out: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    intercept: bool = True,
+    n_jobs: int | None = None,
+    progress: bool | str = "auto",
+) -> CrossValidation:
+    """The prediction error at each size, with the whole search repeated inside each fold.
+
+    `cv` is a number of folds, a scikit-learn splitter or (train, test) pairs of row positions. `cv_groups`
+    labels the rows that belong in one fold. The rest is as for `regsubsets`; see docs/resampling.md.
+    """
+    one_of(method, "method", ("exhaustive", *METHODS))
+    repeater, rng = Repeater(n_jobs, progress), generator(random_state)
+    design = build_design(first, second, weights=weights, subset=subset, intercept=intercept)
+    candidates = Candidates(design, by, groups, force_in, force_out)
+    splits = read_splits(cv, cv_groups, design, rng)
+    fewest = min(split.distinct_training_rows(design.n) for split in splits)
+    if fewest <= design.intercept:
+        raise _too_few_rows(0, design.intercept, fewest)
+    whole, folds = factors_of(candidates.searched, splits)
+    setting = Setting(candidates, whole, nvmin, nvmax)
+    request = setting.by_size()._replace(hi=min(setting.hi, fewest - design.intercept - 1))
+    if request.hi < request.lo:
+        raise _too_few_rows(request.lo, design.intercept, fewest)
+    with repeater.bar as bar:
+        found = search(request, method, Effort(repeater.threads, report=lambda p: bar(Progress(0, p.nodes))))
+        if not len(found.size):
+            raise InputError(f"The search found no model of a size from {request.lo} to {request.hi}.")
+        work = partial(score_fold, request, method, found.size)
+        scores = repeater.map(work, folds, len(splits))
+    if not found.rss[-1]:
+        warn(f"A model of size {found.size[-1]} fits perfectly, so the sizes end there.")
+    mse, weight = map(np.array, zip(*scores, strict=True))
+    return CrossValidation(setting, found, request.hi, mse, weight)
+
+
+def _too_few_rows(size: int, intercept: bool, rows: int) -> InputError:
+    return InputError(
+        f"A model of size {size} needs {size + intercept + 1} rows, but cv has a split that trains on {rows}."
+    )
