@@ -42,7 +42,8 @@ class Cells:
         missing: Sequence[str],
     ) -> None:
         self._query, width = database.execute, len(texts.columns)
-        texts.select("list_value(*COLUMNS(*)) AS cells").create("lines")  # thousands of columns are slow
+        # One list a line, because an expression for each of thousands of columns is slow.
+        texts.select("list_value(*COLUMNS(*))::VARCHAR[] AS cells").create("lines")
         found = self._query(
             _KINDS_AND_NUMBERS, {"decimal": decimal, "missing": ["NA", *missing]}
         ).fetchnumpy()

@@ -94,7 +94,7 @@ def added_variables(model: LinearModel, columns: str | Sequence[str] | None) -> 
         left[:, rows] = directions @ centred.T
     figure, axes = panels(len(chosen), 3.3, 2.7)
     residuals = _weighted(model, e.residuals)
-    names = told_apart([design.columns[column] for column in chosen], 24)
+    names = told_apart([design.columns[column] for column in chosen], 21)
     for ax, name, estimate, values in zip(axes, names, e.slopes[places], left, strict=True):
         x = _weighted(model, values)
         slope = estimate if beyond_rounding(estimate**2 * (x @ x), e.fit) else 0.0
