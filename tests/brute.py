@@ -54,7 +54,8 @@ def _enumerate(a, n, code, size, widths, column, uncentred, largest):
     for offset in range(widths[0]):
         held, gains = _project(held, n, column + offset, uncentred)
         grown = grown + gains
-    keep = grown <= largest
+    keep = grown < largest
+    yield (2 * code[~keep] + 1) << len(widths) - 1, grown[~keep], held[~keep, :, -1]
     halves = [(a[:, :, widths[0] :], 2 * code, size), (held[keep], 2 * code[keep] + 1, grown[keep])]
     if a.size < 500_000:
         halves = [tuple(map(np.concatenate, zip(*halves, strict=True)))]
@@ -65,7 +66,10 @@ def _enumerate(a, n, code, size, widths, column, uncentred, largest):
 def all_models(
     x, y, weights=None, intercept=True, widths=None, margins=None, inside=(), outside=(), nvmax=None
 ):
-    """Terms are runs of columns of these widths. `inside` and `outside` are the forced terms' positions."""
+    """Terms are runs of columns of these widths. `inside` and `outside` are the forced terms' positions.
+
+    `nvmax` saves time, and is only for single columns with none forced.
+    """
     n, p = x.shape
     widths = [1] * p if widths is None else list(widths)
     margins = [()] * len(widths) if margins is None else margins
@@ -83,7 +87,7 @@ def all_models(
     zero = np.zeros(1, object if len(widths) > 62 else np.int64)
     start = np.vstack([data, np.eye(p + 1)])[None]
     batches = _enumerate(
-        start, n, zero, np.zeros(1, int), widths, 0, uncentred, n if nvmax is None else nvmax
+        start, n, zero, np.zeros(1, int), widths, 0, uncentred, np.inf if nvmax is None else nvmax
     )
     parts = [
         (c, s, np.sqrt((r[:, :n] ** 2).sum(1)), np.sqrt(r[:, n:] ** 2 @ centred**2)) for c, s, r in batches

@@ -17,14 +17,15 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("count", type=int, nargs="?", default=105_000)
 parser.add_argument("--first", type=int, default=0)
 args = parser.parse_args()
-solo_work, stack_bytes = search.SOLO_WORK, searcher.STACK_BYTES
+solo_work, warm_from, stack_bytes = search.SOLO_WORK, search.WARM_FROM, searcher.STACK_BYTES
 agreed = ambiguous = mismatches = 0
 for seed in range(args.first, args.first + args.count):
     rng = np.random.default_rng([seed, 1])
     size = rng.random()
-    terms = 20 if size < 0.0005 else rng.integers(14, 17) if size < 0.04 else rng.integers(2, 12)
+    terms = rng.integers(14, 17) if size < 0.04 else rng.integers(2, 12)
     search.SOLO_WORK = solo_work if rng.random() < 0.7 else 1  # threads, even for a small tree
     searcher.STACK_BYTES = stack_bytes if rng.random() < 0.9 else 1  # a stack that is always full
+    search.WARM_FROM = warm_from if rng.random() < 0.7 else 1
     try:
         problems.check_random_search(seed, terms)
         agreed += 1

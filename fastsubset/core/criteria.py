@@ -78,9 +78,13 @@ class Criteria:
         return value - self.n * math.log(self.tss / self.n) if self.tss else value
 
     def loss(self, criterion: Criterion, rss: ArrayLike, size: ArrayLike) -> Floats:
-        """As `value`, but lower is always better, and a model with no value comes last."""
-        value = self.value(criterion, rss, size)
-        return np.where(np.isnan(value), np.inf, -value if criterion == "adjr2" else value)
+        """Orders models as `value` does, but lower is always better, and a model with no value comes last."""
+        if criterion == "adjr2":  # the mean square keeps the digits that 1 − R² loses
+            with np.errstate(divide="ignore", invalid="ignore"):
+                value = np.asarray(rss, float) / (self.n - self.intercept - np.asarray(size))
+        else:
+            value = self.value(criterion, rss, size)
+        return np.where(np.isnan(value), np.inf, value)
 
     def choose(self, criterion: Criterion, rss: Floats, size: ArrayLike, tolerance: float | Floats) -> Ints:
         """Along the last axis, the first model that ties with the best, within a tolerance in √RSS."""

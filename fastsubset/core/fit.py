@@ -52,9 +52,9 @@ class Fit:
         self.held[dropped] = False
         waiting = [column for column in self.aliased if self.held[column]]
         new = [column for column in add if not self.held[column]]
-        self.held[new] = True
         tried = np.array(waiting + new if dropped else new, np.int64)
         self.rank, rss = change_columns(self._tableau, self.rank, self.factor.p, self.held, tried)
+        self.held[new] = True
         self.rss = rss * self.factor.unit
         pivots = set(self.pivots.tolist())
         self.aliased = [column for column in waiting + new if column not in pivots]

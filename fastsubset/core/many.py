@@ -47,7 +47,12 @@ def solve_many(
             frozen(y).reshape(y.shape),
             frozen(np.zeros(0) if weights is None else weights),
         )
-        _in_batches(Batch(*flat, intercept, to_words(2**p - 1, p), *out[:]), p, hi, effort)
+        _in_batches(
+            Batch(*flat, intercept, to_words(2**p - 1, p), out.rss, out.which, out.full, out.tolerance),
+            p,
+            hi,
+            effort,
+        )
         return out
     for i in range(count):
         factor = factorize(x[i % len(x)], y[i], weights, intercept)

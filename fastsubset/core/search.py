@@ -21,7 +21,7 @@ from .tasks import first_tasks
 
 SOLO_WORK = 500_000  # done before any thread starts: about a fifth of a millisecond
 SOLO_LANES = 256  # with more, even one step may take too long to keep Ctrl-C waiting
-_WARM_FROM = 20  # columns; a smaller tree costs less than its warm start
+WARM_FROM = 20  # columns; a smaller tree costs less than its warm start
 _WARM_WORK = 1e9  # multiplications
 _HIRING_SECONDS = 0.0002  # between one thread's start and the next, after the second
 REPORT_SECONDS = 0.1
@@ -85,14 +85,14 @@ def _search_here(request: Request, effort: Effort) -> Found:
     if effort.seconds < math.inf:  # compile now, so that the time limit is all spent on the search
         searcher.advance(0)
         searcher.lower_floors(board.marks)
-    warm = request.blocks is None and lanes >= _WARM_FROM
+    warm = request.blocks is None and lanes >= WARM_FROM
     if warm and request.scoring is None:
         searcher.offer(warm_start(request))
     deadline = time.perf_counter() + effort.seconds
-    searcher.start(next(tasks))
-    if lanes > SOLO_LANES or searcher.advance(SOLO_WORK):
-        if warm and request.scoring is not None:  # the first dive settles many such searches for less
-            searcher.offer(warm_start(request))
+    searcher.start(first := next(tasks))
+    if first.free != request.free or lanes > SOLO_LANES or searcher.advance(SOLO_WORK):
+        if warm and request.scoring is not None:  # by now, the large sizes are usually closed
+            searcher.offer(warm_start(request._replace(hi=searcher.largest_size)))
         crew = Crew(searcher, tasks, lambda: Searcher(problem, board, lanes))
         _supervise(crew, effort, deadline)
         floors = np.full(request.hi + 1, np.inf)

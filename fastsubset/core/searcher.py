@@ -89,6 +89,11 @@ class Searcher:
         levels = self.open_levels
         return float(self.state.stack.nodes["share"][levels.start : levels.stop].sum())
 
+    @property
+    def largest_size(self) -> int:
+        """The largest size that is still open."""
+        return int(self.state.stack.nodes["hi"][self.open_levels].max())
+
     def start(self, task: Task) -> None:
         stack, p = self.state.stack, self.state.problem.p
         stack.fixed[0], stack.free[0] = to_words(task.fixed, p), to_words(task.free, p)

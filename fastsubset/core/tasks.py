@@ -12,7 +12,7 @@ from .request import Request, Task, to_bits, to_mask
 
 MOST_LANES = 2048  # a node holds matrices with this many rows and columns at most
 MOST_WIDE_SIZE = 32
-_WIDE_LANES = 1024
+WIDE_LANES = 1024
 
 
 def first_tasks(request: Request) -> tuple[Iterator[Task], int]:
@@ -25,12 +25,12 @@ def first_tasks(request: Request) -> tuple[Iterator[Task], int]:
     if request.free.bit_count() <= MOST_LANES:
         return iter([whole]), request.free.bit_count()
     k = max(1, request.hi)
-    groups = _groups(request, _WIDE_LANES // k) if k <= MOST_WIDE_SIZE else [request.free]
+    groups = _groups(request, WIDE_LANES // k) if k <= MOST_WIDE_SIZE else [request.free]
     lanes = sum(sorted(group.bit_count() for group in groups)[-k:])
     if lanes > MOST_LANES:
         raise InputError(
             f"An exact search of more than {MOST_LANES:,} columns needs an nvmax of at most {MOST_WIDE_SIZE},"
-            f" and its nvmax widest terms must have {_WIDE_LANES:,} columns at most. Or use method='forward'."
+            f" and its nvmax widest terms must have {WIDE_LANES:,} columns at most. Or use method='forward'."
         )
     share = 1 / math.comb(len(groups), k)
     return (whole._replace(free=_union(some), share=share) for some in combinations(groups, k)), lanes

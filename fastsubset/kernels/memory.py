@@ -5,14 +5,19 @@ import math
 import numpy as np
 
 from ..arrays import Floats
+from .jit import inline
 from .simd import LANES
 
 _ALIGNMENT_PAYS = 2048  # numbers; finding an array's address takes longer than a small job saves
 
 
 def padded(count: int) -> int:
-    """A row length for `count` numbers: whole vectors, and an odd number of them to spread cache sets."""
-    return ((count + LANES - 1) // LANES | 1) * LANES
+    """A row length for `count` numbers: whole vectors, but never 8k of them, which crowds cache sets."""
+    length = (count + LANES - 1) & -LANES
+    return length + LANES * (length & (8 * LANES - 1) == 0)
+
+
+row_length = inline(padded)  # the same, for kernels
 
 
 def empty(*shape: int) -> Floats:

@@ -3,10 +3,18 @@
 import math
 
 from ..arrays import Floats
-from .jit import kernel
+from .jit import inline, kernel
 from .simd import LANES, lane_numbers, load, splat, store, where
 
 _UNDERFLOW = 1e-300
+
+
+@inline
+def _subtract(row: Floats, c: int, d: int, at_c: Floats, at_d: Floats) -> None:
+    """From two vectors of a row, which may be the same one."""
+    new_c, new_d = load(row, c) - at_c, load(row, d) - at_d
+    store(row, c, new_c)
+    store(row, d, new_d)
 
 
 @kernel
@@ -15,10 +23,11 @@ def reflect(a: Floats, pivot: int, first: int, end: int, column: int, left: int,
 
     The columns before `left` must be zero in these rows. `v` is scratch, with one number a row.
     """
-    below = 0.0
+    below = spare = 0.0
     for i in range(first, end):
         v[i] = a[i, column]
-        below += v[i] * v[i]
+        below, spare = spare, below + v[i] * v[i]  # two sums in turn, so that neither waits
+    below += spare
     if below < _UNDERFLOW:
         for i in range(first, end):
             a[i, column] = 0.0
@@ -27,17 +36,19 @@ def reflect(a: Floats, pivot: int, first: int, end: int, column: int, left: int,
     norm = math.copysign(math.sqrt(top * top + below), top)
     head = top + norm
     scale = 1.0 / (norm * head)
-    for c in range(left & -LANES, len(a[pivot]), LANES):
-        even, odd = load(a[pivot], c) * head, splat(0.0)
-        for i in range(first, end - 1, 2):
-            even += load(a[i], c) * v[i]
-            odd += load(a[i + 1], c) * v[i + 1]
-        if (end - first) & 1:
-            even += load(a[end - 1], c) * v[end - 1]
-        w = where(lane_numbers() == column - c, 1.0, (even + odd) * scale)
-        store(a[pivot], c, load(a[pivot], c) - w * head)
+    last = len(a[pivot]) - LANES
+    for c in range(left & -LANES, last + 1, 2 * LANES):
+        d = c + LANES * (c < last)
+        at_c, at_d = load(a[pivot], c) * head, load(a[pivot], d) * head
+        spare_c = spare_d = splat(0.0)
         for i in range(first, end):
-            store(a[i], c, load(a[i], c) - w * v[i])
+            at_c, spare_c = spare_c, at_c + load(a[i], c) * v[i]
+            at_d, spare_d = spare_d, at_d + load(a[i], d) * v[i]
+        at_c = where(lane_numbers() == column - c, 1.0, (at_c + spare_c) * scale)
+        at_d = where(lane_numbers() == column - d, 1.0, (at_d + spare_d) * scale)
+        _subtract(a[pivot], c, d, at_c * head, at_d * head)
+        for i in range(first, end):
+            _subtract(a[i], c, d, at_c * v[i], at_d * v[i])
 
 
 @kernel

@@ -101,7 +101,9 @@ def _position(item: Any, places: Mapping[str, Any], count: int, argument: str) -
     if isinstance(item, numbers.Integral) and not isinstance(item, bool):
         position = int(item)
         if not 0 <= position < count:
-            raise InputError(f"{argument} has the position {position}, but they run from 0 to {count - 1}.")
+            raise InputError(
+                f"{argument} has the position {position}, but there are {count} candidates, from 0."
+            )
         if position not in np.atleast_1d(places.get(str(position), position)):
             raise InputError(
                 f"{argument} has {position}, a position and another's name. Give the name, '{position}'."

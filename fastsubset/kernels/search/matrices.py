@@ -2,26 +2,32 @@
 
 from ...arrays import Floats, Ints
 from ..jit import inline, kernel
+from ..memory import row_length
 from ..simd import LANES, load, splat, store
 from ..views import matrix_in
 
 
 @inline
 def square_in(flat: Floats, width: int) -> Floats:
-    """A matrix for `width` lanes. A row is an odd number of vectors, which spreads cache sets."""
-    matrix: Floats = matrix_in(flat, 0, width, width | LANES)
+    """A matrix for `width` lanes."""
+    matrix: Floats = matrix_in(flat, 0, width, row_length(width))
     return matrix
 
 
 @kernel
 def subtract_outer(source: Floats, target: Floats, live: Ints, m: int, u: Floats, factor: float) -> None:
     """target = source − factor × uu'."""
-    first, width = live[0] & -LANES, len(source)
-    for k in range(m):
-        i = live[k]
-        old, new, scale = source[i], target[i], u[i] * factor
-        for c in range(first, width, LANES):
-            store(new, c, load(old, c) - load(u, c) * scale)
+    last = len(source) - LANES
+    for c0 in range(live[0] & -LANES, last + 1, 3 * LANES):
+        c1 = c0 + LANES * (c0 < last)
+        c2 = c1 + LANES * (c1 < last)
+        u0, u1, u2 = load(u, c0) * factor, load(u, c1) * factor, load(u, c2) * factor
+        for k in range(m):
+            old, new, x = source[live[k]], target[live[k]], u[live[k]]
+            y0, y1, y2 = load(old, c0) - u0 * x, load(old, c1) - u1 * x, load(old, c2) - u2 * x
+            store(new, c0, y0)
+            store(new, c1, y1)
+            store(new, c2, y2)
 
 
 @kernel

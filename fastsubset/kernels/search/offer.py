@@ -7,6 +7,7 @@ bit whichever thread or path of the tree came upon it.
 import math
 
 from ..jit import inline, kernel
+from ..memory import row_length
 from ..simd import LANES, lowest_bit, store
 from ..tableau import Tableau, enter, regress, unexplained
 from ..views import matrix_in, views
@@ -21,7 +22,7 @@ QR_ERROR = 8 * EPS  # what rounding in the factor's transformations can do to a 
 def blank_tableau(s: Search, columns: int) -> Tableau:
     """The scratch tableau, shaped for this many columns."""
     t = s.scratch.tableau
-    a = matrix_in(t.a, 0, len(s.problem.r), (columns + LANES - 1) & -LANES | LANES)
+    a = matrix_in(t.a, 0, len(s.problem.r), row_length(columns))
     return Tableau(a, t.noise, t.pivots, t.doubt, t.coef, t.scratch)
 
 

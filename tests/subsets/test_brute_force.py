@@ -1,0 +1,89 @@
+import brute
+import numpy as np
+import problems
+import pytest
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import fastsubset as fs
+from fastsubset.core import search, searcher, tasks
+
+KINDS = [*problems.KINDS, "groups", "formula"]
+each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: getattr(kind, "__name__", kind))
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+
+
+def check_seeds(seeds, terms, kind):
+    checked = 0
+    for seed in seeds:
+        try:
+            problems.check_random_search(seed, terms, kind)
+            checked += 1
+        except brute.Ambiguous:
+            continue
+    assert checked > len(seeds) / 2
+
+
+@each_kind
+def test_small_searches(kind):
+    check_seeds(range(30), 7, kind)
+
+
+@each_kind
+def test_searches_that_reach_the_perspective_bound_the_warm_start_and_the_threads(kind, monkeypatch):
+    monkeypatch.setattr(search, "SOLO_WORK", 1)
+    monkeypatch.setattr(search, "WARM_FROM", 1)
+    check_seeds(range(100, 103), 15, kind)
+
+
+@each_kind
+def test_a_stack_that_is_always_full_spills_its_nodes(kind, monkeypatch):
+    monkeypatch.setattr(searcher, "STACK_BYTES", 1)
+    check_seeds(range(200, 205), 9, kind)
+
+
+@pytest.mark.parametrize("n", [20, 90])
+@pytest.mark.parametrize("kind", [problems.correlated, problems.near_duplicates, problems.hidden_pairs])
+def test_more_than_64_columns(kind, n):
+    x, y = kind(np.random.default_rng(n), n, 70)
+    brute.check(fs.regsubsets(x, y, nvmax=3, nbest=3), brute.all_models(x, y, nvmax=3), nvmax=3, nbest=3)
+
+
+@pytest.mark.parametrize("widths", [None, [1, 2, 1, 1, 2, 1, 1, 1, 2, 1, 1]])
+@pytest.mark.parametrize("nvmax", [1, 2, 3])
+def test_columns_cut_into_groups(widths, nvmax, monkeypatch):
+    monkeypatch.setattr(tasks, "MOST_LANES", 11)
+    monkeypatch.setattr(tasks, "WIDE_LANES", 6)
+    for seed in range(8):
+        x, y = problems.dependent(np.random.default_rng(seed), 8 + 2 * seed, 14)
+        problems.check_search(x, y, {"nvmax": nvmax, "nbest": 3, "n_jobs": 1 + seed % 2}, widths)
+
+
+@seeded
+@given(st.integers(0, 2**32), st.integers(2, 11), st.sampled_from(KINDS))
+def test_any_kind_of_problem_and_options(seed, terms, kind):
+    try:
+        problems.check_random_search(seed, terms, kind)
+    except brute.Ambiguous:
+        reject()
+
+
+@seeded
+@given(
+    arrays(np.int8, st.tuples(st.integers(3, 12), st.integers(2, 8)), elements=st.integers(-3, 3)),
+    st.booleans(),
+)
+def test_any_small_whole_numbers(data, intercept):
+    problems.check_search(data[:, 1:] * 1.0, data[:, 0] * 1.0, {"nbest": 2, "intercept": intercept})
+
+
+def test_the_check_fails_for_a_greedy_answer_and_for_a_tie_broken_wrongly():
+    x, y = problems.hidden_pairs(np.random.default_rng(0), 40, 8)
+    greedy = fs.regsubsets(x, y, method="forward")
+    greedy.optimal = True
+    with pytest.raises(AssertionError, match="is beaten by"):
+        brute.check(greedy, brute.all_models(x, y))
+    models = brute.all_models(x[:, [0, 0]], y)
+    with pytest.raises(AssertionError, match="should lose a tie"):
+        brute.check_ranking(models, models.size == 1, [0b01], models.norm[1:2] ** 2, 1)

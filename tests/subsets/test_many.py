@@ -1,0 +1,61 @@
+import brute
+import numpy as np
+import problems
+import pytest
+
+import fastsubset as fs
+from fastsubset.core import many
+
+pytestmark = pytest.mark.filterwarnings("ignore::fastsubset.FastsubsetWarning")
+KINDS = [kind for kind in problems.KINDS if kind not in (problems.wide, problems.ties)]
+
+
+def stacked(n=25, p=7):
+    rng = np.random.default_rng(0)
+    return tuple(map(np.array, zip(*(kind(rng, n, p) for kind in KINDS * 2), strict=True)))
+
+
+@pytest.mark.parametrize("batched", [True, False])
+@pytest.mark.parametrize("options", [{}, {"nvmax": 3, "intercept": False}, {"weights": np.arange(25) % 4}])
+def test_each_problem_gets_its_own_optimum(batched, options, monkeypatch):
+    monkeypatch.setattr(many, "BATCH_COLUMNS", 128 * batched)
+    xs, ys = stacked()
+    result = fs.regsubsets_many(xs, ys, n_jobs=2, **options)
+    best = {criterion: result.best(criterion) for criterion in ("bic", "aicc", "cp", "adjr2")}
+    weights = options.get("weights", np.ones(25))
+    for i, (x, y) in enumerate(zip(xs[:, weights > 0], ys[:, weights > 0], strict=True)):
+        models = brute.all_models(x, y, weights[weights > 0], options.get("intercept", True))
+        for size, (rss, which) in enumerate(zip(result.rss[i], result.which[i], strict=True), 1):
+            assert np.isnan(rss) == (size not in models.size)
+            if size in models.size:
+                brute.check_ranking(models, models.size == size, brute.codes_of([which]), [rss], 1)
+        for criterion, chosen in best.items():
+            code = brute.codes_of(chosen[i : i + 1])
+            pool = models.size <= options.get("nvmax", 7)
+            brute.check_ranking(models, pool, code, models.norm[models.code == code] ** 2, 1, criterion)
+
+
+def test_one_x_serves_many_responses_on_any_number_of_threads():
+    xs, ys = stacked()
+    shared, repeated = (
+        fs.regsubsets_many(xs[0], ys, n_jobs=3),
+        fs.regsubsets_many(xs[[0] * len(ys)], ys, n_jobs=1),
+    )
+    assert shared.rss.shape == (len(ys), 7)
+    np.testing.assert_array_equal(shared.rss, repeated.rss)
+    np.testing.assert_array_equal(shared.which, repeated.which)
+
+
+def test_mistakes_are_named():
+    xs, ys = stacked()
+    with pytest.raises(fs.InputError, match=r"shapes are \(25, 26\) and \(25, 7\)"):
+        fs.regsubsets_many(xs[0], ys.T)
+    with pytest.raises(fs.InputError, match="column 0 of X must lie within"):
+        fs.regsubsets_many(xs * 1e200, ys)
+    with pytest.raises(fs.InputError, match="Give nvmax"):
+        fs.regsubsets_many(xs[:, :6], ys[:, :6]).best()
+    with pytest.raises(fs.InputError, match="X must be an array of real numbers"):
+        fs.regsubsets_many([["a"]], ys)
+    ys[3, 5] = np.nan
+    with pytest.raises(fs.InputError, match=r"Y has a missing or infinite value at \(3, 5\)"):
+        fs.regsubsets_many(xs, ys)

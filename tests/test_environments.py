@@ -1,0 +1,77 @@
+"""Fresh processes: with bounds checking, with any state of the cache, and after an upgrade."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fastsubset
+
+TESTS = Path(__file__).parent
+FIT = "import numpy as np, fastsubset as fs; print(round(fs.lm(np.c_[[0, 1, 2]], np.r_[0, 2, 1]).rss, 9))"
+NOTICE = "is compiling"
+
+
+def start(*arguments, cwd=None, **environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    variables = inherited | {name: str(value) for name, value in environment.items()}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, *arguments], cwd=cwd, env=variables, text=True, **pipes)
+
+
+def finish(process):
+    out, err = process.communicate(timeout=500)
+    assert process.returncode == 0, out + err
+    return out.strip(), err
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """A folder with a copy of the package, and no compiled kernels."""
+    source = Path(fastsubset.__file__).parent
+    shutil.copytree(source, tmp_path / "fastsubset", ignore=shutil.ignore_patterns("__pycache__"))
+    return tmp_path
+
+
+def test_no_kernel_leaves_its_arrays():
+    chosen = "not any_kind and not child and not time_limit_bounds and not small_searches"
+    files = [
+        TESTS / "core",
+        *(TESTS / "subsets" / f"test_{name}.py" for name in ("brute_force", "greedy", "many", "running")),
+    ]
+    out, _ = finish(
+        start("-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", chosen, *files, NUMBA_BOUNDSCHECK=1)
+    )
+    assert " passed" in out
+
+
+def test_bounds_checking_does_catch_a_stray_index():
+    stray = """if True:
+        import numpy as np
+        from fastsubset.core import factor, fit
+        model = fit.Fit(factor.factorize(np.eye(3), np.ones(3), None, False))
+        model.held = np.zeros(99, bool)
+        model.change([50])
+    """
+    assert "IndexError" in start("-c", stray, NUMBA_BOUNDSCHECK=1).communicate(timeout=500)[1]
+
+
+def test_four_processes_fill_an_empty_cache_and_an_edit_to_any_kernel_outdates_it(installed):
+    assert finish(start("-c", "import fastsubset", cwd=installed)) == ("", "")
+    first = [finish(process) for process in [start("-c", FIT, cwd=installed) for _ in range(4)]]
+    assert [out for out, _ in first] == ["1.5"] * 4
+    assert any(NOTICE in err for _, err in first)
+    assert finish(start("-c", FIT, cwd=installed)) == ("1.5", "")
+    callee = installed / "fastsubset" / "kernels" / "tableau.py"
+    callee.write_text(callee.read_text("utf-8").replace("return squares", "return squares / 2"), "utf-8")
+    assert finish(start("-c", FIT, cwd=installed))[0] == "0.75"
+
+
+def test_it_runs_where_no_cache_can_be_written(installed):
+    for folder in [path.parent for path in installed.rglob("__init__.py")]:
+        (folder / "__pycache__").touch()  # unlike a permission, a file in the way also stops root
+    home = installed / "fastsubset" / "__pycache__"
+    assert finish(start("-c", FIT, cwd=installed, HOME=home, XDG_CACHE_HOME=home))[0] == "1.5"

@@ -1,0 +1,48 @@
+"""Imports go downwards only."""
+
+import ast
+import importlib.util
+from pathlib import Path
+
+import pytest
+
+import fastsubset
+
+ROOT = Path(fastsubset.__file__).parent
+LAYERS = [
+    {"arrays", "errors"},
+    {"kernels"},
+    {"core"},
+    {"design", "datasets"},
+    {"linear"},
+    {"subsets", "stepwise"},
+    {"resampling"},
+    {"plots", "sklearn", "distributed"},
+    {"cli", "__init__", "__main__"},
+]
+HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+LOADED_ON_USE = {"plots", "distributed"}  # a result's method may import these inside its body
+
+
+def imports(path):
+    """Each module that a file imports, and whether it does so inside a function."""
+    tree, package = ast.parse(path.read_text("utf-8")), ".".join(path.relative_to(ROOT.parent).parts[:-1])
+    late = {inner for node in ast.walk(tree) if isinstance(node, ast.FunctionDef) for inner in ast.walk(node)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, node in late) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from ((f"{base}.{alias.name}", node in late) for alias in node.names)
+
+
+@pytest.mark.parametrize("part", sorted({path.relative_to(ROOT).parts[0] for path in ROOT.rglob("*.py")}))
+def test_a_layer_imports_only_those_below(part):
+    layer = part.removesuffix(".py")
+    for path in [ROOT / part] if layer != part else (ROOT / part).rglob("*.py"):
+        for module, late in imports(path):
+            top, target, *_ = [*module.split("."), None]
+            assert top not in ("numba", "llvmlite") or layer == "kernels", path
+            assert top != "pandas" or HEIGHT[layer] > HEIGHT["core"], path
+            if top == "fastsubset" and not (late and target in LOADED_ON_USE):
+                assert HEIGHT.get(target, HEIGHT["__init__"]) <= HEIGHT[layer], f"{path} imports {module}"
