@@ -35,6 +35,11 @@ class Task(NamedTuple):
     floor: float = 0.0  # none of them has a smaller RSS, with the TSS as 1
     share: float = 1.0  # roughly how much of the whole search this is
 
+    def lower_floors(self, floors: Floats) -> None:
+        """To an RSS, by size, that none of its models can beat."""
+        sizes = slice(self.lo, self.hi + 1)
+        floors[sizes] = np.minimum(floors[sizes], self.floor)
+
 
 class Found(NamedTuple):
     """Models in the order of the report. Sums of squares are in the data's units."""

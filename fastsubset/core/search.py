@@ -19,11 +19,10 @@ from .request import Found, Request, to_mask, to_sets
 from .searcher import Searcher, new_problem
 from .tasks import first_tasks
 
-SOLO_WORK = 500_000  # done before any thread starts: about a fifth of a millisecond
+SOLO_WORK = 1_000_000  # done before any thread starts: about half a millisecond
 SOLO_LANES = 256  # with more, even one step may take too long to keep Ctrl-C waiting
 WARM_FROM = 20  # columns; a smaller tree costs less than its warm start
 _WARM_WORK = 1e9  # multiplications
-_HIRING_SECONDS = 0.0002  # between one thread's start and the next, after the second
 REPORT_SECONDS = 0.1
 
 
@@ -90,25 +89,27 @@ def _search_here(request: Request, effort: Effort) -> Found:
         searcher.offer(warm_start(request))
     deadline = time.perf_counter() + effort.seconds
     searcher.start(first := next(tasks))
-    if first.free != request.free or lanes > SOLO_LANES or searcher.advance(SOLO_WORK):
-        if warm and request.scoring is not None:  # by now, the large sizes are usually closed
-            searcher.offer(warm_start(request._replace(hi=searcher.largest_size)))
-        crew = Crew(searcher, tasks, lambda: Searcher(problem, board, lanes))
-        _supervise(crew, effort, deadline)
-        floors = np.full(request.hi + 1, np.inf)
-        return report(request, board, floors if crew.lower_floors(floors) else None, crew.nodes)
-    return report(request, board, None, searcher.nodes)
+    short_steps = lanes <= SOLO_LANES
+    if short_steps and not searcher.advance(SOLO_WORK) and first.free == request.free:
+        return report(request, board, None, searcher.nodes)
+    if warm and request.scoring is not None and searcher.open_levels:  # the large sizes are closed by now
+        searcher.offer(warm_start(request._replace(hi=searcher.largest_size)))
+    crew = Crew(searcher, tasks, effort.threads)
+    crew.run(_Watch(crew, effort, deadline).carry_on, join_in=short_steps)
+    floors = np.full(request.hi + 1, np.inf)
+    return report(request, board, floors if crew.lower_floors(floors) else None, crew.nodes)
 
 
-def _supervise(crew: Crew, effort: Effort, deadline: float) -> None:
-    """Wait in Python while the threads work, which is what lets Ctrl-C through at once."""
-    try:
-        while len(crew) < effort.threads and (len(crew) < 2 or not crew.finished.wait(_HIRING_SECONDS)):
-            crew.hire()
-        while (left := deadline - time.perf_counter()) > 0 and not crew.finished.wait(
-            min(left, REPORT_SECONDS)
-        ):
-            if effort.report is not None:
-                effort.report(Progress(crew.done, crew.nodes))
-    finally:
-        crew.stop()
+class _Watch:
+    """Keeps the time, and reports progress."""
+
+    def __init__(self, crew: Crew, effort: Effort, deadline: float) -> None:
+        self._crew, self._report, self._deadline = crew, effort.report, deadline
+        self._due = time.perf_counter() + REPORT_SECONDS
+
+    def carry_on(self) -> bool:
+        now = time.perf_counter()
+        if now > self._due and self._report is not None:
+            self._due = now + REPORT_SECONDS
+            self._report(Progress(self._crew.done, self._crew.nodes))
+        return now < self._deadline

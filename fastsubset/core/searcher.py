@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..kernels.memory import empty, padded
+from ..kernels.memory import borrowed, empty, padded
 from ..kernels.search.perspective import bound_open_nodes
 from ..kernels.search.state import METER, NODE, Board, Problem, Scratch, Search, Stack
 from ..kernels.search.tree import advance
@@ -12,6 +12,7 @@ from ..kernels.tableau import Tableau
 from .request import Request, Task, from_words, to_words
 
 STACK_BYTES = 2**28  # for each thread; a deeper tree spills its waiting nodes as tasks
+_LEAST_TASK = 500_000  # work; a smaller task would cost more to split than to finish
 _NO_TERMS = np.zeros(0, np.int64), np.zeros((0, 0), np.int64), np.zeros((0, 0), np.int64)
 _NO_SETS = np.zeros((0, 0), np.int64)
 
@@ -31,13 +32,13 @@ def new_problem(request: Request) -> Problem:
     return Problem(factor.r, factor.noise, factor.p, forced, owner, needs, needed_by, np.zeros(1, np.int64))
 
 
-def _allocate(problem: Problem, board: Board, lanes: int, levels: int | None) -> Search:
+def _allocate(owner: object, problem: Problem, board: Board, lanes: int, levels: int | None) -> Search:
     width, words, rows = padded(lanes + 1), len(problem.forced), len(problem.r)
     square = width * width + LANES
     levels = levels or max(2, min(len(board.marks), STACK_BYTES // (16 * square)))
     sets = np.empty((2 * levels + 2, words), np.int64)
     live = np.zeros((2, levels, width + LANES), np.int32)
-    matrices, vectors = empty(2 * levels + 1, square), empty(8 * levels, width)
+    matrices, vectors = borrowed(owner, 2 * levels + 1, square), empty(8 * levels, width)
     by_level = vectors.reshape(8, levels, width)
     stack = Stack(
         nodes=np.zeros(levels, NODE),
@@ -69,10 +70,14 @@ class Searcher:
     """Works on one task at a time, of up to `lanes` free columns."""
 
     def __init__(self, problem: Problem, board: Board, lanes: int, levels: int | None = None) -> None:
-        self.state = _allocate(problem, board, lanes, levels)
+        self.state, self._lanes = _allocate(self, problem, board, lanes, levels), lanes
         self._meter = self.state.meter[0]
         self._meter["level"] = -1
         self.full = False  # whether the last `advance` stopped for want of a deeper stack
+
+    def colleague(self) -> "Searcher":
+        """Another, for the same search."""
+        return Searcher(self.state.problem, self.state.board, self._lanes)
 
     @property
     def open_levels(self) -> range:
@@ -101,6 +106,7 @@ class Searcher:
         node["lo"], node["hi"], node["rss_all"], node["share"] = task[2:]
         node["stale"] = True
         self._meter["level"] = self._meter["bottom"] = 0
+        self._meter["shares_from"] = self._meter["work"] + _LEAST_TASK
 
     def advance(self, budget: int) -> bool:
         """Do about so much work, or less on a signal. Returns whether any of the task is left."""

@@ -1,6 +1,8 @@
 """Workspaces for the kernels, which allocate nothing themselves."""
 
 import math
+import weakref
+from collections import deque
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from .jit import inline
 from .simd import LANES
 
 _ALIGNMENT_PAYS = 2048  # numbers; finding an array's address takes longer than a small job saves
+_KEPT_NUMBERS = 2**21
+_spare: deque[Floats] = deque(maxlen=8)
 
 
 def padded(count: int) -> int:
@@ -28,6 +32,22 @@ def empty(*shape: int) -> Floats:
     raw = np.empty(size + LANES)
     start = -raw.ctypes.data % (8 * LANES) // 8
     return raw[start : start + size].reshape(shape)
+
+
+def borrowed(owner: object, *shape: int) -> Floats:
+    """As `empty`, but only for as long as `owner` lives.
+
+    New pages can cost a short search a quarter of its time, so a few arrays are kept for the next one.
+    """
+    size = math.prod(shape)
+    if not _KEPT_NUMBERS // 64 < size <= _KEPT_NUMBERS:
+        return empty(*shape)
+    try:
+        array = _spare.pop()
+    except IndexError:
+        array = empty(_KEPT_NUMBERS)
+    weakref.finalize(owner, _spare.append, array)
+    return array[:size].reshape(shape)
 
 
 def zeros(*shape: int) -> Floats:

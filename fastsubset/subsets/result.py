@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SCORES = ("rsq", "adjr2", "cp", "bic", "aic", "aicc")
+
+
+@cache
+def _labels(names: tuple[str, ...]) -> pd.Index:
+    """Made once, since that takes pandas as long as a small search."""
+    import pandas as pd
+
+    return pd.Index(names)
 
 
 class Subsets:
@@ -48,13 +57,13 @@ class Subsets:
     @property
     def table(self) -> pd.DataFrame:
         """One row a model, by `(size, rank)`: its RSS, its criteria on leaps' scales, and its terms."""
-        scores = self._scores
-        table = matrix(np.array(list(scores.values())).T, None, list(scores))
-        names, terms = np.array(self._setting.candidates.names, object), np.empty(len(table), object)
-        for row, held in enumerate(self._held):
-            terms[row] = tuple(names[held])
-        table["terms"] = terms
-        table.index = self._index
+        import pandas as pd
+
+        names = np.array(self._setting.candidates.names, object)[self._held.nonzero()[1]].tolist()
+        ends = self._held.sum(axis=1).cumsum().tolist()
+        terms = np.fromiter((tuple(names[start:end]) for start, end in pairwise([0, *ends])), object, len(ends))
+        table = pd.DataFrame(dict(enumerate([*map(np.copy, self._scores.values()), terms])), self._index, copy=False)
+        table.columns = _labels((*self._scores, "terms")).view()
         return table
 
     @property

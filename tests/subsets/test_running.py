@@ -37,8 +37,7 @@ def search_threads():
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_results_are_identical_for_any_number_of_threads(seed, monkeypatch):
-    monkeypatch.setattr(search, "_HIRING_SECONDS", 0)
+def test_results_are_identical_for_any_number_of_threads(seed):
     assert answer(seed, 1) == answer(seed, 2) == answer(seed, 7)
 
 

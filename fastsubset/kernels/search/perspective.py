@@ -20,7 +20,7 @@ from .matrices import multiply, square_in
 from .state import Search
 
 SLACK = 1e-7  # bounds from H are lowered by this share of their terms, which covers their rounding
-_DAMPING = 1.0
+_DAMPING = 3.0
 _NEWTON_STEPS = 2
 _STEP_WORK = 150
 _BOUNDING_STEPS, _BOUNDING_WORK = 10, 100_000_000

@@ -183,7 +183,7 @@ def refresh(s: Search, level: int) -> None:
     if node.m - node.untracked >= _RELAX_FROM and node.hi > node["size"] + 2:
         scale_for_relaxation(s, level)
     node.stale = s.problem.signal[0] == STOP
-    meter.work += refresh_work(s, lanes)
+    meter.upkeep += refresh_work(s, lanes)
     node.since = meter.work
 
 

@@ -78,6 +78,8 @@ METER = np.dtype(
         ("level", np.int64),  # the open nodes are at levels `bottom` to `level`
         ("bottom", np.int64),
         ("work", np.int64),  # in vector operations, roughly
+        ("upkeep", np.int64),  # likewise, but in refreshes
+        ("shares_from", np.int64),  # until this much work is done, a SHARE signal is ignored
         ("nodes", np.int64),
     ]
 )

@@ -18,8 +18,8 @@ from .state import SHARE, STOP, Search
 from .terms import catch_up, reachable_marks
 
 _STEPS = 2  # of the relaxation, for each size that it aims at
-_FIRST_STEPS = 12  # likewise after a refresh, which starts the relaxation from nothing
-_RENT = 4.0  # a node is refreshed once its level has cost this many refreshes
+_FIRST_STEPS = 8  # likewise after a refresh, which starts the relaxation from nothing
+_RENT = 12.0  # a node is refreshed once its level has cost this many refreshes
 _RENT_UNTRACKED = 1.0
 _NODE_WORK = 150
 
@@ -103,10 +103,10 @@ def _narrow(s: Search, level: int, fresh: bool) -> None:
 def work(s: Search, budget: int) -> bool:
     """Search until the stack is empty, the budget is spent or a signal comes; or, with True, it is full."""
     meter, nodes = s.meter[0], s.stack.nodes
-    limit = meter.work + budget
-    while meter.level >= meter.bottom and meter.work < limit:
+    limit = meter.work + meter.upkeep + budget
+    while meter.level >= meter.bottom and meter.work + meter.upkeep < limit:
         level, signal = meter.level, s.problem.signal[0]
-        if signal == STOP or (signal == SHARE and level > meter.bottom):
+        if signal == STOP or (signal == SHARE and level > meter.bottom and meter.work > meter.shares_from):
             break
         node = nodes[level]
         fresh = node.stale
