@@ -55,7 +55,7 @@ def _allocate(owner: object, problem: Problem, board: Board, lanes: int, levels:
         dual=by_level[4],
         pull=by_level[5],
         worn=by_level[6],
-        urgency=by_level[7],
+        untracked=by_level[7],
     )
     span = padded(problem.p + 1)
     lines = empty(11, padded(max(problem.p, rows) + 1))

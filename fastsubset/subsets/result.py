@@ -61,8 +61,12 @@ class Subsets:
 
         names = np.array(self._setting.candidates.names, object)[self._held.nonzero()[1]].tolist()
         ends = self._held.sum(axis=1).cumsum().tolist()
-        terms = np.fromiter((tuple(names[start:end]) for start, end in pairwise([0, *ends])), object, len(ends))
-        table = pd.DataFrame(dict(enumerate([*map(np.copy, self._scores.values()), terms])), self._index, copy=False)
+        terms = np.fromiter(
+            (tuple(names[start:end]) for start, end in pairwise([0, *ends])), object, len(ends)
+        )
+        table = pd.DataFrame(
+            dict(enumerate([*map(np.copy, self._scores.values()), terms])), self._index, copy=False
+        )
         table.columns = _labels((*self._scores, "terms")).view()
         return table
 

@@ -13,6 +13,7 @@ from .matrices import square_in, subtract_outer
 from .sets import difference, toggle, union
 from .state import Search
 
+_URGENCY = 0.01  # of the RSS: the bonus of an untracked lane, since deciding it helps to make H whole
 _HOLDING_SHARE = 0.3  # of a node's work, the part that is typically in the half that holds the lane
 _GAIN_SHARE = 0.2  # the weight of a lane's add gain, beside its drop cost, in choosing where to branch
 
@@ -89,7 +90,7 @@ def drop_lane(s: Search, level: int, lane: int) -> None:
         store(coef, c, where(dying, math.nan, load(coef, c) - column * slope))
         store(variance, c, where(dying, math.nan, load(variance, c) - column * inverse * column))
         store(pull, c, load(pull, c) - column * pull_slope)
-    if not stack.urgency[node.frame, lane]:  # an untracked lane has no cross-products in H
+    if not stack.untracked[node.frame, lane]:  # an untracked lane has no cross-products in H
         node.inverse_owes = lane
     _retire(s, level, level, lane)
 
@@ -105,13 +106,14 @@ def _retire(s: Search, level: int, to: int, lane: int) -> None:
 
 @inline
 def choose_lane(s: Search, level: int) -> int:
-    """The lane that matters most. Untracked lanes go first, since deciding them lets H be whole again."""
+    """The lane that matters most. For an untracked lane, the add gain stands in for the drop cost."""
     stack, node = s.stack, s.stack.nodes[level]
     score, best = s.scratch.cost, splat(-1.0)
     for c in range(0, node.width, LANES):
         cross = load(stack.cross[level], c)
         gain = cross * cross / load(stack.squares[level], c)
-        both = load(score, c) + gain * _GAIN_SHARE + load(stack.urgency[node.frame], c)
+        stand_in = load(stack.untracked[node.frame], c) * (gain + _URGENCY * node.rss_fixed)
+        both = load(score, c) + stand_in + gain * _GAIN_SHARE
         store(score, c, both)
         best = larger(both, best)
     most, lane = largest(best), stack.live[level, 0]

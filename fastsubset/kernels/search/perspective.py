@@ -20,8 +20,7 @@ from .matrices import multiply, square_in
 from .state import Search
 
 SLACK = 1e-7  # bounds from H are lowered by this share of their terms, which covers their rounding
-_DAMPING = 3.0
-_NEWTON_STEPS = 2
+_DAMPING = 8.0
 _STEP_WORK = 150
 _BOUNDING_STEPS, _BOUNDING_WORK = 10, 100_000_000
 
@@ -67,10 +66,7 @@ def relax(s: Search, level: int, kept: int) -> None:
     s.meter[0].work += node.m * width // LANES + _STEP_WORK
     for c in range(0, width, LANES):
         store(dual, c, (load(coef, c) + load(pull, c)) * 2.0 - load(dual, c))
-    threshold = node.threshold
-    for _ in range(_NEWTON_STEPS):
-        threshold = _better_threshold(dual, width, threshold, kept)
-    node.threshold = threshold
+    threshold = node.threshold = _better_threshold(dual, width, node.threshold, kept)
     for c in range(0, width, LANES):
         w = load(dual, c)
         clipped = larger(smaller(w, threshold), -threshold)

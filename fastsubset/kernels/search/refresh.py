@@ -66,7 +66,7 @@ def _build_gram(s: Search, level: int, t: Tableau, lanes: int, response: int, sh
     node.m = 0
     for j in range(node.width):
         stack.squares[level, j] = stack.coef[level, j] = stack.variance[level, j] = math.nan
-        stack.cross[level, j] = stack.dual[level, j] = stack.pull[level, j] = stack.urgency[level, j] = 0.0
+        stack.cross[level, j] = stack.dual[level, j] = stack.pull[level, j] = stack.untracked[level, j] = 0.0
         if j >= lanes:
             continue
         norm = math.sqrt(gram[j, j])
@@ -91,25 +91,25 @@ def _triangulate(s: Search, level: int, t: Tableau) -> tuple[int, int, bool]:
     The last result says that a dependency turned up: its lanes are now untracked, so start again.
     Even a pivot that is mere noise is taken, as only then is the RSS below that of every subset.
     """
-    node, squares, urgency = s.stack.nodes[level], s.stack.squares[level], s.stack.urgency[level]
+    node, squares, untracked = s.stack.nodes[level], s.stack.squares[level], s.stack.untracked[level]
     first = rank = node["size"]
     found = False
     for tracked in range(2):
         first = rank
         for k in range(node.m):
             j = s.stack.live[level, k]
-            if (urgency[j] == 0) != tracked or s.problem.signal[0] == STOP:
+            if (untracked[j] == 0) != tracked or s.problem.signal[0] == STOP:
                 continue
             left = unexplained(t, rank, j)
             if left > 4 * QR_ERROR * QR_ERROR and (not tracked or left * _MOST_INFLATION > squares[j]):
                 make_pivot(t, rank, j, 0)
                 rank += 1
             elif tracked:
-                found, urgency[j] = True, 1.0
+                found, untracked[j] = True, 1.0
                 regress(t, rank, j)
                 for i in range(first, rank):
                     if t.coef[i] * t.coef[i] * squares[t.pivots[i]] > _INVOLVED * _INVOLVED * squares[j]:
-                        urgency[t.pivots[i]] = 1.0
+                        untracked[t.pivots[i]] = 1.0
     return first, rank, found
 
 
@@ -129,7 +129,7 @@ def _invert_tracked(s: Search, level: int, t: Tableau, first: int, rank: int, sh
     for i in range(first, rank):
         j = t.pivots[i]
         if not inverse[j, j] * stack.squares[level, j] < _MOST_INFLATION:
-            found, stack.urgency[level, j] = True, 1.0
+            found, stack.untracked[level, j] = True, 1.0
     return found
 
 
@@ -137,10 +137,10 @@ def _invert_tracked(s: Search, level: int, t: Tableau, first: int, rank: int, sh
 def _build_inverse(s: Search, level: int, t: Tableau, response: int, shift: float) -> None:
     """H and its vectors. An untracked lane is treated as staying in the model, and as free to drop."""
     stack, node = s.stack, s.stack.nodes[level]
-    live, urgency = stack.live[level], stack.urgency[level]
+    live, untracked = stack.live[level], stack.untracked[level]
     blind = node.m + node["size"] >= len(t.a)  # the columns span everything
     for k in range(node.m):
-        urgency[live[k]] = blind
+        untracked[live[k]] = blind
     first = rank = node["size"]
     again = True
     while again and s.problem.signal[0] != STOP:
@@ -155,8 +155,8 @@ def _build_inverse(s: Search, level: int, t: Tableau, response: int, shift: floa
         spread += t.coef[i] * t.coef[i] * stack.squares[level, t.pivots[i]]
     for k in range(node.m):
         j = live[k]
-        if urgency[j]:
-            inverse[j, j], stack.coef[level, j], urgency[j] = 1.0, 0.0, 2.0
+        if untracked[j]:
+            inverse[j, j], stack.coef[level, j] = 1.0, 0.0
         stack.variance[level, j] = inverse[j, j]
     node.untracked = node.m - (rank - first)
     node.rss_all = 0.0

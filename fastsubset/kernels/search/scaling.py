@@ -13,8 +13,8 @@ from .matrices import square_in, subtract_outer
 from .state import STOP, Search
 
 _SWEEPS = 3
-_FIRST_PRESSURE = 0.5  # the mean of w in the first sweep
-_PRESSURE_GROWTH = 2.5
+_FIRST_PRESSURE = 0.6  # the mean of w in the first sweep
+_PRESSURE_GROWTH = 3.0
 _EVEN_SHARE = 0.3  # w favours lanes with a large drop cost, but each also gets this much of the mean
 _MARGIN = 1e-6
 _TINY = 1e-150

@@ -62,7 +62,7 @@ NODE = np.dtype(
         ("gram_owes", np.int64),  # a lane that is fixed but not yet eliminated from G, or -1
         ("inverse_at", np.int64),  # likewise for H and a dropped lane
         ("inverse_owes", np.int64),
-        ("untracked", np.int64),  # how many lanes of the frame H knows nothing about
+        ("untracked", np.int64),  # how many of the frame's lanes are
         ("since", np.int64),  # the work done before this level was last entered or refreshed
         ("rss_fixed", float),  # at most the RSS of the fixed columns
         ("rss_all", float),  # at most the RSS of the fixed and free columns together
@@ -107,7 +107,7 @@ class Stack(NamedTuple):
     pull: Floats  # Hv
     column: Ints  # by frame: each lane's column
     worn: Floats  # by frame: below this, too few digits of `squares` are left
-    urgency: Floats  # by frame: positive for an untracked lane
+    untracked: Floats  # by frame: 1 for a lane that H knows nothing about, and else 0
 
 
 class Scratch(NamedTuple):

@@ -20,7 +20,7 @@ from .terms import catch_up, reachable_marks
 _STEPS = 2  # of the relaxation, for each size that it aims at
 _FIRST_STEPS = 8  # likewise after a refresh, which starts the relaxation from nothing
 _RENT = 12.0  # a node is refreshed once its level has cost this many refreshes
-_RENT_UNTRACKED = 1.0
+_RENT_UNTRACKED = 0.5  # sooner where a refresh may bring lanes back into H
 _NODE_WORK = 150
 
 
