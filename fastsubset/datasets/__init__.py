@@ -13,7 +13,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fastsubset.errors import InputError
+from ..errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,6 +1,6 @@
 """From a formula and a frame, or X and y, to a float64 matrix with its terms and rows."""
 
-from fastsubset.design.build import build_design
-from fastsubset.design.design import Design, Term, TermKey
+from .build import build_design
+from .design import Design, Term, TermKey
 
 __all__ = ["Design", "Term", "TermKey", "build_design"]

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsubset.arrays import Floats, Ints
-from fastsubset.design.coding import Coding, code_terms, column_names, model_matrix
-from fastsubset.design.evaluate import CONSTANTS, Evaluator, Learnt
-from fastsubset.design.formula import Formula
-from fastsubset.design.rows import is_suspect, usable_rows
-from fastsubset.design.syntax import Expr, names_in, spell
-from fastsubset.design.table import Table, listing, surely_finite
-from fastsubset.design.values import Value
-from fastsubset.errors import InputError, warn
+from ..arrays import Floats, Ints
+from ..errors import InputError, warn
+from .coding import Coding, code_terms, column_names, model_matrix
+from .evaluate import CONSTANTS, Evaluator, Learnt
+from .formula import Formula
+from .rows import is_suspect, usable_rows
+from .syntax import Expr, names_in, spell
+from .table import Table, listing, surely_finite
+from .values import Value
 
 
 class Source(NamedTuple):

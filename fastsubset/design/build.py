@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fastsubset.design.assemble import Source, assemble, columns_for_dot, warn_row_names
-from fastsubset.design.coding import make_unique
-from fastsubset.design.design import Design, array_names
-from fastsubset.design.formula import Formula, read_formula
-from fastsubset.design.parser import parse
-from fastsubset.design.rows import as_array, read_numbers, read_subset, read_weights
-from fastsubset.design.syntax import DOT, names_in, replace_dot
-from fastsubset.design.table import Snapshot, Table, as_frame, surely_finite
-from fastsubset.errors import InputError, warn
+from ..errors import InputError, warn
+from .assemble import Source, assemble, columns_for_dot, warn_row_names
+from .coding import make_unique
+from .design import Design, array_names
+from .formula import Formula, read_formula
+from .parser import parse
+from .rows import as_array, read_numbers, read_subset, read_weights
+from .syntax import DOT, names_in, replace_dot
+from .table import Snapshot, Table, as_frame, surely_finite
 
 
 def build_design(

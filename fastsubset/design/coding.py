@@ -10,12 +10,12 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from fastsubset.arrays import Floats
-from fastsubset.design import limits
-from fastsubset.design.formula import Formula, Variables
-from fastsubset.design.syntax import Expr, Part, spell
-from fastsubset.design.values import Factor, Value, as_factor, as_numbers
-from fastsubset.errors import InputError
+from ..arrays import Floats
+from ..errors import InputError
+from . import limits
+from .formula import Formula, Variables
+from .syntax import Expr, Part, spell
+from .values import Factor, Value, as_factor, as_numbers
 
 Coding = tuple[tuple[Part, ...], ...]  # for each term, a part for each of its variables
 

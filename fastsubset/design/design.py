@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastsubset.arrays import Floats, Ints
-from fastsubset.design import coding as codings
-from fastsubset.design.assemble import (
+from ..arrays import Floats, Ints
+from ..errors import InputError
+from . import coding as codings
+from .assemble import (
     Arrays,
     Recipe,
     Source,
@@ -22,12 +23,11 @@ from fastsubset.design.assemble import (
     columns_for_dot,
     warn_row_names,
 )
-from fastsubset.design.formula import Formula, Variables, update_formula
-from fastsubset.design.replay import replay
-from fastsubset.design.syntax import Column, Expr, names_in, spell
-from fastsubset.design.table import Table
-from fastsubset.design.values import Factor
-from fastsubset.errors import InputError
+from .formula import Formula, Variables, update_formula
+from .replay import replay
+from .syntax import Column, Expr, names_in, spell
+from .table import Table
+from .values import Factor
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,6 +84,11 @@ class Design:
         return self.y if self.offset is None else self.y - self.offset
 
     @property
+    def table(self) -> Table:
+        """The copy of the caller's data: every row and every column."""
+        return self._recipe.source.table
+
+    @property
     def rows(self) -> Ints:
         """The positions of the rows used, in the caller's data."""
         return np.arange(self.n) if self._recipe.rows is None else self._recipe.rows
@@ -102,7 +107,7 @@ class Design:
     @cached_property
     def index(self) -> pd.Index:
         """The labels of the rows used."""
-        index, rows = self._recipe.source.table.index, self._recipe.rows
+        index, rows = self.table.index, self._recipe.rows
         return index if rows is None else index.take(rows)
 
     @property
@@ -164,7 +169,7 @@ class Design:
 
     def replicates(self) -> Ints:
         """A group number for each row, shared by the rows that agree in every data column the terms use."""
-        table = self._recipe.source.table
+        table = self.table
         names = {name for variable in self._recipe.formula.variables for name in names_in(variable)}
         groups = np.zeros(self.n, np.int64)
         for name in sorted(name for name in names if name in table):
@@ -327,7 +332,7 @@ class Design:
         return Column(self.columns[column], codings.single_column(parts, column - self._starts[term]))
 
     def _scope(self, scope: str) -> tuple[Variables, ...]:
-        return checked(update_formula(self._recipe.formula, scope), self._recipe.source.table).terms
+        return checked(update_formula(self._recipe.formula, scope), self.table).terms
 
     def _other_columns(self) -> list[Variables]:
         formula, source = self._recipe.formula, self._recipe.source

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fastsubset.arrays import Floats
-from fastsubset.design.coding import term_matrix
-from fastsubset.design.functions import FACTOR_MAKERS, FUNCTIONS, STATEFUL
-from fastsubset.design.syntax import DOT, Call, Column, Expr, Literal, spell
-from fastsubset.design.table import Table
-from fastsubset.design.values import Factor, Value, as_numbers
-from fastsubset.errors import InputError
+from ..arrays import Floats
+from ..errors import InputError
+from .coding import term_matrix
+from .functions import FACTOR_MAKERS, FUNCTIONS, STATEFUL
+from .syntax import DOT, Call, Column, Expr, Literal, spell
+from .table import Table
+from .values import Factor, Value, as_numbers
 
 Learnt = dict[Expr, Any]  # a stateful call's state; for a column, whether it was text or a factor
 CONSTANTS = {

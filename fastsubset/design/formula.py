@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
 
-from fastsubset.design import limits
-from fastsubset.design.parser import parse
-from fastsubset.design.syntax import (
+from ..errors import InputError
+from . import limits
+from .parser import parse
+from .syntax import (
     DOT,
     SUBTRACT,
     Call,
@@ -22,7 +23,6 @@ from fastsubset.design.syntax import (
     replace_dot,
     spell,
 )
-from fastsubset.errors import InputError
 
 Variables = tuple[Expr, ...]  # the variables that one term multiplies
 _Terms = dict[frozenset[int], None]  # an ordered set of terms, each a set of variables' numbers

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from fastsubset.arrays import Floats
-from fastsubset.design import limits
-from fastsubset.design.syntax import SUBTRACT
-from fastsubset.design.values import (
+from ..arrays import Floats
+from ..errors import InputError
+from . import limits
+from .syntax import SUBTRACT
+from .values import (
     Factor,
     Value,
     as_factor,
@@ -26,7 +27,6 @@ from fastsubset.design.values import (
     missing_rows,
     sorted_levels,
 )
-from fastsubset.errors import InputError
 
 State = dict[str, Any]
 

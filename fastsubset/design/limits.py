@@ -1,6 +1,6 @@
 """How large a formula and its expansion may be. docs/data.md states the same figures."""
 
-from fastsubset.errors import InputError
+from ..errors import InputError
 
 FORMULA_LENGTH = 1_000_000
 PARSED_TOKENS = 50_000  # a plain sum of names is not tokenised, so only its length counts

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-from fastsubset.design import limits
-from fastsubset.design.syntax import DOT, NAME, SUBTRACT, Call, Expr, Literal, is_call
-from fastsubset.errors import InputError
+from ..errors import InputError
+from . import limits
+from .syntax import DOT, NAME, SUBTRACT, Call, Expr, Literal, is_call
 
 _SUM_OF_NAMES = re.compile(rf"\s*+(?:({NAME})\s*+)?~((?:\s*+{NAME}\s*+\+)*+\s*+{NAME})\s*")
 _TOKEN = re.compile(

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastsubset.arrays import Floats
-from fastsubset.design.assemble import Recipe, total_offset
-from fastsubset.design.coding import Coding, model_matrix
-from fastsubset.design.evaluate import Evaluator
-from fastsubset.design.rows import as_array
-from fastsubset.design.syntax import spell
-from fastsubset.design.table import Snapshot, Table, as_frame
-from fastsubset.design.values import Factor, missing_rows
-from fastsubset.errors import InputError
+from ..arrays import Floats
+from ..errors import InputError
+from .assemble import Recipe, total_offset
+from .coding import Coding, model_matrix
+from .evaluate import Evaluator
+from .rows import as_array
+from .syntax import spell
+from .table import Snapshot, Table, as_frame
+from .values import Factor, missing_rows
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fastsubset.arrays import Bools, Floats, Ints
-from fastsubset.design.table import Table, listing, surely_finite
-from fastsubset.design.values import Factor, Value, as_numbers, missing_rows, read_column
-from fastsubset.errors import InputError, warn
+from ..arrays import Bools, Floats, Ints
+from ..errors import InputError, warn
+from .table import Table, listing, surely_finite
+from .values import Factor, Value, as_numbers, missing_rows, read_column
 
 
 def match_rows(values: Any, table: Table, what: str) -> Any:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastsubset.arrays import Floats
-from fastsubset.design.values import Factor, Value, read_column, sorted_levels
-from fastsubset.errors import InputError
+from ..arrays import Floats
+from ..errors import InputError
+from .values import Factor, Value, read_column, sorted_levels
 
 if TYPE_CHECKING:
     import pandas as pd

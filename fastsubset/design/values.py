@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from fastsubset.arrays import Bools, Floats, Ints
-from fastsubset.errors import InputError, warn
+from ..arrays import Bools, Floats, Ints
+from ..errors import InputError, warn
 
 if TYPE_CHECKING:
     from pandas.api.extensions import ExtensionArray

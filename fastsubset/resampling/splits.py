@@ -27,7 +27,7 @@ class Split(NamedTuple):
 
 def read_splits(cv: Any, cv_groups: Any, design: Design, rng: np.random.Generator) -> list[Split]:
     """Splitters and pairs speak of the caller's rows, of which the design may use only some."""
-    table, used = design._recipe.source.table, design.rows
+    table, used = design.table, design.rows
     groups = None if cv_groups is None else _read_groups(cv_groups, table, used)
     if isinstance(cv, numbers.Real):
         return _deal(whole(cv, "cv", 2), groups, used, len(table), rng)
