@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..kernels.memory import borrowed, empty, padded
-from ..kernels.search.perspective import bound_open_nodes
+from ..kernels.search.floors import bound_open_nodes
 from ..kernels.search.state import METER, NODE, Board, Problem, Scratch, Search, Stack
 from ..kernels.search.tree import advance
 from ..kernels.simd import LANES
@@ -61,7 +61,7 @@ def _allocate(owner: object, problem: Problem, board: Board, lanes: int, levels:
     lines = empty(11, padded(max(problem.p, rows) + 1))
     pivots = np.empty(rows + 1, np.int64)
     tableau = Tableau(empty(rows * span + 1), lines[0], pivots, lines[1], lines[2], lines[3])
-    tally = np.zeros(len(problem.needs), np.int64)
+    tally = np.empty((len(problem.needs), 2))
     scratch = Scratch(tableau, matrices[0], lines[6:], lines[5], lines[4], tally, sets[:2])
     return Search(problem, board, stack, scratch, np.zeros(1, METER))
 

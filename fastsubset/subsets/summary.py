@@ -37,6 +37,8 @@ class Summary:
         parts = [_columns(part, len(self.rows[shown])) for part in (places, stars, scores) if part]
         lines = [self.heading, *[f"Forced in: {', '.join(self.forced)}"] * bool(self.forced), ""]
         lines += ["  ".join(cells) for cells in zip(*parts, strict=True)]
+        if any(size == 0 for size, _ in self.rows) and not self.forced:
+            lines.append("Size 0 is the model with no predictors.")
         if len(used) < len(self.held):
             lines.append(
                 f"Not shown: {len(self.held) - len(used):,} candidates that none of these models holds."

@@ -13,6 +13,12 @@ import pytest
 
 import fastsubset as fs
 from fastsubset.core import search, searcher
+from fastsubset.core.board import new_board, report
+from fastsubset.core.request import Task
+from fastsubset.design import build_design
+from fastsubset.linear import factor_of
+from fastsubset.subsets.candidates import Candidates
+from fastsubset.subsets.setting import Setting
 
 
 def endless(p=120):
@@ -83,6 +89,25 @@ def test_a_time_limit_bounds_the_criterion(criterion, monkeypatch):
     assert sign * cut.bound <= sign * exact.bound <= sign * cut.table[criterion].iloc[0]
 
 
+@pytest.mark.parametrize("groups", [None, np.arange(24) // 2])
+@pytest.mark.parametrize("kind", [problems.correlated, problems.dependent, problems.latent])
+def test_wherever_a_search_stops_the_optimum_is_on_the_board_or_above_the_floors(kind, groups):
+    x, y = kind(np.random.default_rng(5), 40, 24)
+    candidates = Candidates(build_design(x, y), groups=groups)
+    request = Setting(candidates, factor_of(candidates.searched)).by_size()
+    exact = search.exact_search(request, search.Effort())
+    for steps in range(1, 150):
+        board = new_board(request)
+        worker = searcher.Searcher(searcher.new_problem(request), board, 24)
+        worker.start(Task(0, request.free, 0, 24))
+        for _ in range(steps):
+            worker.advance(1)
+        worker.lower_floors(floors := np.full(25, np.inf))
+        found = report(request, board, floors)
+        found.floors[found.size] = np.minimum(found.floors[found.size], found.rss)
+        assert (found.floors[exact.size] <= exact.rss * (1 + 1e-12)).all()
+
+
 def test_the_bound_is_better_than_the_full_model_and_memory_does_not_grow():
     x, y = np.random.default_rng(0).standard_normal((2, 600, 150))
     peaks = []
@@ -134,3 +159,11 @@ def test_the_perspective_bound_keeps_the_tree_small():
     """Without that bound, this takes some millions of nodes."""
     rng = np.random.default_rng(0)
     assert fs.regsubsets(rng.standard_normal((500, 56)), rng.standard_normal(500), n_jobs=1).nodes < 2000
+
+
+def test_the_bounds_carry_over_to_whole_terms():
+    """With bounds on single dummies, this takes tens of thousands of nodes."""
+    rng = np.random.default_rng(0)
+    x = np.hstack([np.eye(10)[rng.integers(10, size=2000), 1:] for _ in range(25)])
+    y = 0.2 * x[:, :108] @ rng.standard_normal(108) + rng.standard_normal(2000)
+    assert fs.best_subset(x, y, groups=np.arange(225) // 9, criterion="aic", n_jobs=1).nodes < 500

@@ -9,6 +9,7 @@ import math
 from ...arrays import Floats
 from ..jit import inline, kernel
 from ..simd import LANES, lane_numbers, larger, largest, load, lowest_bit, splat, store, where
+from .blocks import has_blocks, pool
 from .matrices import square_in, subtract_outer
 from .sets import difference, toggle, union
 from .state import Search
@@ -109,6 +110,8 @@ def choose_lane(s: Search, level: int) -> int:
     """The lane that matters most. For an untracked lane, the add gain stands in for the drop cost."""
     stack, node = s.stack, s.stack.nodes[level]
     score, best = s.scratch.cost, splat(-1.0)
+    if has_blocks(s, level):
+        pool(s, level, score, False)
     for c in range(0, node.width, LANES):
         cross = load(stack.cross[level], c)
         gain = cross * cross / load(stack.squares[level], c)

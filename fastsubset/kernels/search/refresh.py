@@ -13,6 +13,7 @@ from ..jit import kernel
 from ..simd import LANES, lowest_bit
 from ..tableau import Tableau, enter, invert, make_pivot, regress, rounding, unexplained
 from ..views import views
+from .blocks import decorrelate_terms, has_blocks
 from .matrices import cross_products, square_in
 from .offer import QR_ERROR, blank_tableau, load_columns
 from .perspective import SLACK
@@ -180,6 +181,8 @@ def refresh(s: Search, level: int) -> None:
     response = _project_fixed(s, level, t, lanes)
     _build_gram(s, level, t, lanes, response, shift)
     _build_inverse(s, level, t, response, shift)
+    if has_blocks(s, level):
+        decorrelate_terms(s, level)
     if node.m - node.untracked >= _RELAX_FROM and node.hi > node["size"] + 2:
         scale_for_relaxation(s, level)
     node.stale = s.problem.signal[0] == STOP

@@ -118,7 +118,7 @@ class Scratch(NamedTuple):
     vectors: Floats
     cost: Floats  # by lane: the current node's drop costs
     marks: Floats  # by size
-    tally: Ints  # by term; all zero between uses
+    tally: Floats  # two numbers a term
     sets: Ints
 
 

@@ -8,9 +8,10 @@ import math
 
 from ...arrays import Floats
 from ..jit import kernel
+from .blocks import tally_terms, term_of
 from .branch import drop_lane, fix_lane, update_matrices
 from .sets import has
-from .state import Search
+from .state import STOP, Search
 
 
 @kernel
@@ -20,6 +21,7 @@ def catch_up(s: Search, level: int) -> None:
     for k in range(node.m - 1, -1, -1):
         lane = stack.live[level, k]
         column = stack.column[node.frame, lane]
+        node.stale |= s.problem.signal[0] == STOP
         if node.stale or has(stack.free[level], column):
             continue
         update_matrices(s, level)
@@ -32,17 +34,13 @@ def catch_up(s: Search, level: int) -> None:
 @kernel
 def reachable_marks(s: Search, level: int) -> Floats:
     """The board's marks, but -inf at each size that no choice of the free terms adds up to."""
-    stack, node, tally, marks = s.stack, s.stack.nodes[level], s.scratch.tally, s.scratch.marks
-    if node.untracked:  # a term's rank may then be less than its width
-        return s.board.marks
-    owner, column, live = s.problem.owner, stack.column[node.frame], stack.live[level]
-    for k in range(node.m):
-        tally[owner[column[live[k]]]] += 1
+    node, tally, marks = s.stack.nodes[level], s.scratch.tally, s.scratch.marks
+    tally_terms(s, level, s.stack.cross[level])
     for size in range(node["size"], node.hi + 1):
         marks[size] = size == node["size"]
     for k in range(node.m):
-        term = owner[column[live[k]]]
-        width, tally[term] = tally[term], 0
+        term = term_of(s, level, s.stack.live[level, k])
+        width, tally[term, 0] = int(tally[term, 0]), 0.0
         for size in range(node.hi, node["size"] + width - 1 if width else node.hi, -1):
             marks[size] += marks[size - width]
     for size in range(node["size"], node.hi + 1):

@@ -9,6 +9,7 @@ from ...arrays import Floats, Ints
 from ..jit import entry, inline, kernel
 from ..simd import LANES, count_bits, load, store
 from ..views import views
+from .blocks import has_blocks
 from .branch import branch, choose_lane
 from .offer import offer
 from .perspective import relax, relaxed_floor
@@ -90,13 +91,21 @@ def _narrow(s: Search, level: int, fresh: bool) -> None:
         node.lo = node["size"] + 1
     if node.hi > node["size"] + node.m:
         node.hi = node["size"] + node.m
-    if terms:
+    if has_blocks(s, level):
         marks = reachable_marks(s, level)
     _close_by_costs(s, level, marks)
     if not terms:
         _close_end_sizes(s, level)
     if node.lo <= node.hi and node.threshold:
         _close_by_relaxation(s, level, marks, _FIRST_STEPS if fresh else _STEPS)
+
+
+@inline
+def _is_due(s: Search, level: int) -> bool:
+    """Whether a level has cost enough for a refresh, which sheds dead lanes and tightens bounds, to pay."""
+    node = s.stack.nodes[level]
+    rent = _RENT_UNTRACKED if node.untracked else _RENT
+    return bool(s.meter[0].work - node.since > rent * refresh_work(s, node.m))
 
 
 @kernel
@@ -122,9 +131,7 @@ def work(s: Search, budget: int) -> bool:
             _narrow(s, level, fresh)
         if node.lo > node.hi:
             meter.level -= 1
-        elif not fresh and meter.work - node.since > refresh_work(s, node.m) * (
-            _RENT_UNTRACKED if node.untracked else _RENT
-        ):
+        elif not fresh and _is_due(s, level):
             node.stale = True
         elif level + 1 == len(nodes):
             return True
