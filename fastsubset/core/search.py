@@ -4,7 +4,7 @@ import math
 import multiprocessing
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from .board import new_board, report
 from .crew import Crew
 from .fit import Fit
 from .greedy import Greedy
-from .request import Found, Request, to_mask, to_sets
+from .request import Found, Request, Task, to_mask, to_sets
 from .searcher import Searcher, new_problem
 from .tasks import first_tasks
 
@@ -31,10 +31,36 @@ class Progress(NamedTuple):
     nodes: int
 
 
+class Opening(NamedTuple):
+    """A search that its first slice did not finish."""
+
+    request: Request
+    searcher: Searcher  # with the board, and the rest of the first task
+    share: float  # the first task's
+    tasks: Iterator[Task]  # the others
+    lanes: int
+    deadline: float  # by `time.perf_counter`
+
+
 class Effort(NamedTuple):
     threads: int = 1
     seconds: float = math.inf
     report: Callable[[Progress], None] | None = None
+    finish: Callable[[Opening, "Effort"], Found] | None = None  # somewhere other than on threads here
+
+
+class _CalledOffError(Exception):
+    """Ends a search whose result nobody waits for."""
+
+
+def while_wanted(wanted: Callable[[], bool]) -> Effort:
+    """For one of many searches: one thread, which raises at its next report once it is not wanted."""
+
+    def check(_: Progress) -> None:
+        if not wanted():
+            raise _CalledOffError
+
+    return Effort(report=check)
 
 
 def default_threads() -> int:
@@ -43,12 +69,10 @@ def default_threads() -> int:
     return 1 if in_pool else CORES
 
 
-def exact_search(
-    request: Request, effort: Effort, run: Callable[[Request, Effort], Found] | None = None
-) -> Found:
-    """The best models, proved unless time runs out. `run` searches a request somewhere other than here."""
+def exact_search(request: Request, effort: Effort) -> Found:
+    """The best models, proved unless time runs out."""
     started = time.perf_counter()
-    found = (run or _search_here)(request, effort)
+    found = _search(request, effort)
     if request.scoring is None or request.nbest == 1 or found.rss.all():
         return found
     # Models larger than a perfect one are not reported, but may have crowded out some that are.
@@ -56,7 +80,7 @@ def exact_search(
     if smallest == request.hi:
         return found
     left = effort.seconds - (time.perf_counter() - started)
-    return exact_search(request._replace(hi=smallest), effort._replace(seconds=left), run)
+    return exact_search(request._replace(hi=smallest), effort._replace(seconds=left))
 
 
 def greedy_search(request: Request, method: str) -> Found:
@@ -77,7 +101,7 @@ def warm_start(request: Request) -> Ints:
     return to_sets(fit.climb(to_mask(request.free, factor.p), steps))
 
 
-def _search_here(request: Request, effort: Effort) -> Found:
+def _search(request: Request, effort: Effort) -> Found:
     tasks, lanes = first_tasks(request)
     problem, board = new_problem(request), new_board(request)
     searcher = Searcher(problem, board, lanes)
@@ -89,27 +113,33 @@ def _search_here(request: Request, effort: Effort) -> Found:
         searcher.offer(warm_start(request))
     deadline = time.perf_counter() + effort.seconds
     searcher.start(first := next(tasks))
-    short_steps = lanes <= SOLO_LANES
-    if short_steps and not searcher.advance(SOLO_WORK) and first.free == request.free:
+    if lanes <= SOLO_LANES and not searcher.advance(SOLO_WORK) and first.free == request.free:
         return report(request, board, None, searcher.nodes)
     if warm and request.scoring is not None and searcher.open_levels:  # the large sizes are closed by now
         searcher.offer(warm_start(request._replace(hi=searcher.largest_size)))
-    crew = Crew(searcher, tasks, effort.threads)
-    crew.run(_Watch(crew, effort, deadline).carry_on, join_in=short_steps)
+    opening = Opening(request, searcher, first.share, tasks, lanes, deadline)
+    return (effort.finish or _finish_on_threads)(opening, effort)
+
+
+def _finish_on_threads(opening: Opening, effort: Effort) -> Found:
+    request, board = opening.request, opening.searcher.state.board
+    crew = Crew(opening.searcher, opening.tasks, effort.threads)
+    watch = Watch(lambda: Progress(crew.done, crew.nodes), effort, opening.deadline)
+    crew.run(watch.carry_on, join_in=opening.lanes <= SOLO_LANES)
     floors = np.full(request.hi + 1, np.inf)
     return report(request, board, floors if crew.lower_floors(floors) else None, crew.nodes)
 
 
-class _Watch:
+class Watch:
     """Keeps the time, and reports progress."""
 
-    def __init__(self, crew: Crew, effort: Effort, deadline: float) -> None:
-        self._crew, self._report, self._deadline = crew, effort.report, deadline
+    def __init__(self, progress: Callable[[], Progress], effort: Effort, deadline: float) -> None:
+        self._progress, self._report, self._deadline = progress, effort.report, deadline
         self._due = time.perf_counter() + REPORT_SECONDS
 
     def carry_on(self) -> bool:
         now = time.perf_counter()
         if now > self._due and self._report is not None:
             self._due = now + REPORT_SECONDS
-            self._report(Progress(self._crew.done, self._crew.nodes))
+            self._report(self._progress())
         return now < self._deadline

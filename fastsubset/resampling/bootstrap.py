@@ -1,5 +1,6 @@
 """`stability`."""
 
+import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -57,20 +58,24 @@ def stability(
     intercept: bool = True,
     sigma2: float | None = None,
     n_jobs: int | None = None,
+    executor: Any = None,
     progress: bool | str = "auto",
 ) -> Stability:
     """How often `best_subset` chooses each term and each model, on rows drawn with replacement.
 
     The search's arguments are those of `best_subset`; see docs/resampling.md.
     """
-    chosen, repeater, rng = check_criterion(criterion), Repeater(n_jobs, progress), generator(random_state)
+    chosen, rng = check_criterion(criterion), generator(random_state)
+    repeater = Repeater(n_jobs, progress, executor)
     design = build_design(first, second, weights=weights, subset=subset, intercept=intercept)
     candidates = Candidates(design, by, groups, force_in, force_out)
     count = whole(n_resamples, "n_resamples", 1, min(MOST_RESAMPLES, MOST_CELLS // max(1, candidates.p)))
     setting = Setting(candidates, factor_of(candidates.searched), nvmin, nvmax, sigma2)
     setting.by_criterion(chosen)  # what all the rows cannot answer is refused before any resample
     _check_distinct_rows(setting, chosen, sigma2)
-    plan = Plan(Rows.of(candidates.searched), candidates, chosen, setting.nvmin or 0, setting.nvmax, sigma2)
+    data = Rows.of(candidates.searched)
+    plan = Plan(data, _without_data(candidates), chosen, setting.nvmin or 0, setting.nvmax, sigma2)
+    repeater.bar.count(count, "resamples")
     with repeater.bar:
         choices = repeater.map(partial(choose_on_resample, plan), seeds_of(rng, count), count)
     if capped := sum(choice.capped for choice in choices):
@@ -81,6 +86,13 @@ def stability(
     if perfect := sum(choice.perfect for choice in choices):
         warn(f"In {perfect} of {count} resamples a model fits perfectly, so the search ends there.")
     return Stability(candidates.names, np.array([choice.held for choice in choices]), chosen)
+
+
+def _without_data(candidates: Candidates) -> Candidates:
+    """A worker needs neither the caller's table nor the functions in the formula."""
+    bare = copy.copy(candidates)
+    del bare.searched, bare._design
+    return bare
 
 
 def seeds_of(rng: np.random.Generator, count: int) -> list[int]:

@@ -6,14 +6,15 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core.search import Effort, Progress
+from ..core.search import Effort, Progress, while_wanted
 from ..errors import InputError
-from ..subsets.options import thread_count
-from ..subsets.progress import Bar
+from ..subsets.progress import Runner
 
 Unit = TypeVar("Unit")
 Result = TypeVar("Result")
@@ -25,19 +26,19 @@ POOL_FROM, POOL_TO = 0.001, 0.1
 _WAIT_SECONDS = 0.1
 
 
-class _CalledOffError(Exception):
-    """Ends a search on a pool's thread."""
-
-
-class Repeater:
+class Repeater(Runner):
     """Maps a function over folds or resamples. Its threads live for one call."""
-
-    def __init__(self, n_jobs: Any, progress: bool | str) -> None:
-        self.bar = Bar(progress)
-        self.threads = thread_count(n_jobs)
 
     def map(self, work: Callable[[Unit, Effort], Result], units: Iterable[Unit], count: int) -> list[Result]:
         """The results for `count` units, in order. `work` and the units can be pickled."""
+        waiting, threads = iter(units), self.effort.threads
+        if self.client is not None:
+            from ..distributed import in_batches
+
+            def cut(start: int, stop: int) -> list[Unit]:
+                return list(islice(waiting, stop - start))
+
+            return list(chain(*in_batches(self.client, partial(_each, work), cut, count, self.bar)))
         results: list[Result] = []
 
         def report(search: Progress) -> None:
@@ -47,12 +48,12 @@ class Repeater:
             results.append(result)
             report(Progress(0.0, 0))
 
-        waiting, quickest = iter(units), math.inf
+        quickest = math.inf
         for unit in waiting:
             started = time.perf_counter()
-            keep(work(unit, Effort(self.threads, report=report)))
+            keep(work(unit, Effort(threads, report=report)))
             quickest = min(quickest, time.perf_counter() - started)
-            if self.threads > 1 and POOL_FROM < quickest < POOL_TO:
+            if threads > 1 and POOL_FROM < quickest < POOL_TO:
                 self._on_pool(work, waiting, keep)
         return results
 
@@ -60,23 +61,29 @@ class Repeater:
         self, work: Callable[[Unit, Effort], Result], units: Iterable[Unit], keep: Callable[[Result], None]
     ) -> None:
         """One thread a unit. Only a few units wait at a time, since each may hold large factors."""
-        called_off = threading.Event()
-
-        def check(_: Progress) -> None:
-            if called_off.is_set():
-                raise _CalledOffError
-
-        pool, pending = ThreadPoolExecutor(self.threads, "fastsubset"), deque[Future[Result]]()
+        called_off, threads = threading.Event(), self.effort.threads
+        effort = while_wanted(lambda: not called_off.is_set())
+        pool, pending = ThreadPoolExecutor(threads, "fastsubset"), deque[Future[Result]]()
         try:
             for unit in units:
-                pending.append(pool.submit(work, unit, Effort(report=check)))
-                if len(pending) > 4 * self.threads:
+                pending.append(pool.submit(work, unit, effort))
+                if len(pending) > 4 * threads:
                     keep(_awaited(pending.popleft()))
             for future in pending:
                 keep(_awaited(future))
         finally:
             called_off.set()
             pool.shutdown(cancel_futures=True)
+
+
+def _each(work: Callable[[Unit, Effort], Result], units: list[Unit], effort: Effort) -> list[Result]:
+    """A batch, on a worker. A search too short to report could not otherwise be called off."""
+    results = []
+    for unit in units:
+        if effort.report is not None:
+            effort.report(Progress(0.0, 0))
+        results.append(work(unit, effort))
+    return results
 
 
 def _awaited(future: Future[Result]) -> Result:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.greedy import METHODS
-from ..core.search import Effort, Progress
+from ..core.search import Progress
 from ..design import build_design
 from ..errors import InputError, warn
 from ..subsets.candidates import Candidates
@@ -37,6 +37,7 @@ def cross_validate(
     subset: Any = None,
     intercept: bool = True,
     n_jobs: int | None = None,
+    executor: Any = None,
     progress: bool | str = "auto",
 ) -> CrossValidation:
     """The prediction error at each size, with the whole search repeated inside each fold.
@@ -45,7 +46,7 @@ def cross_validate(
     labels the rows that belong in one fold. The rest is as for `regsubsets`; see docs/resampling.md.
     """
     one_of(method, "method", ("exhaustive", *METHODS))
-    repeater, rng = Repeater(n_jobs, progress), generator(random_state)
+    repeater, rng = Repeater(n_jobs, progress, executor), generator(random_state)
     design = build_design(first, second, weights=weights, subset=subset, intercept=intercept)
     candidates = Candidates(design, by, groups, force_in, force_out)
     splits = read_splits(cv, cv_groups, design, rng)
@@ -58,9 +59,10 @@ def cross_validate(
     if request.hi < request.lo:
         raise _too_few_rows(request.lo, design.intercept, fewest)
     with repeater.bar as bar:
-        found = search(request, method, Effort(repeater.threads, report=lambda p: bar(Progress(0, p.nodes))))
+        found = search(request, method, repeater.effort._replace(report=lambda p: bar(Progress(0, p.nodes))))
         if not len(found.size):
             raise InputError(f"The search found no model of a size from {request.lo} to {request.hi}.")
+        bar.count(len(splits), "folds")
         work = partial(score_fold, request, method, found.size)
         scores = repeater.map(work, folds, len(splits))
     if not found.rss[-1]:

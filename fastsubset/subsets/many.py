@@ -1,6 +1,7 @@
 """`regsubsets_many`, for simulation studies."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from ..core.search import Effort
 from ..design import build_design
 from ..design.table import surely_finite
 from ..errors import InputError
-from .options import one_of, thread_count, whole
-from .progress import Bar
+from .options import one_of, whole
+from .progress import Runner
 from .setting import saturation_error
 
 _MOST_CELLS = 2_000_000_000
@@ -54,6 +55,7 @@ def regsubsets_many(
     weights: Any = None,
     intercept: bool = True,
     n_jobs: int | None = None,
+    executor: Any = None,
     progress: bool | str = "auto",
 ) -> ManySubsets:
     """An exact search for each row of Y, (r, n), on one X, (n, p), or on its own, (r, n, p)."""
@@ -62,7 +64,7 @@ def regsubsets_many(
         raise InputError(
             f"Y must be (r, n), and X (n, p) or (r, n, p), but their shapes are {y.shape} and {x.shape}."
         )
-    x, threads = x if x.ndim == 3 else x[None], thread_count(n_jobs)
+    x, runner = x if x.ndim == 3 else x[None], Runner(n_jobs, progress, executor)
     intercept, w = bool(one_of(intercept, "intercept", (True, False))), None
     if weights is not None:
         rows = build_design(np.zeros((y.shape[1], 0)), y[0], weights=weights)
@@ -75,13 +77,42 @@ def regsubsets_many(
         raise InputError(
             f"which would have {count * hi * p:,} cells, and the limit is {_MOST_CELLS:,}. Lower nvmax."
         )
+    runner.bar.count(count, "problems")
     try:
-        with Bar(progress) as bar:
-            solved = solve_many(x, y, w, intercept, hi, Effort(threads, report=bar))
+        with runner.bar:
+            solved = _solve(x, y, w, intercept, hi, runner)
     except MagnitudeError as error:
         name = "Y" if error.column == p else f"column {error.column} of X"
         raise InputError(f"The values of {name} must lie within 1e±130. Rescale them.") from None
     return ManySubsets(solved.rss[:, 1:], solved.which[:, 1:], solved, n, intercept, nvmax is not None)
+
+
+def _solve(x: Floats, y: Floats, w: Floats | None, intercept: bool, hi: int, runner: Runner) -> Solved:
+    if runner.client is None:
+        return solve_many(x, y, w, intercept, hi, runner.effort)
+    from ..distributed import in_batches
+
+    common = x if len(x) == 1 else None  # an X for all problems is sent only once
+
+    def cut(start: int, stop: int) -> tuple[Floats, Floats]:
+        return x[start:stop] if common is None else x[:0], y[start:stop]
+
+    parts = in_batches(
+        runner.client, partial(_solve_batch, common, w, intercept, hi), cut, len(y), runner.bar
+    )
+    return Solved(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _solve_batch(
+    common: Floats | None,
+    w: Floats | None,
+    intercept: bool,
+    hi: int,
+    batch: tuple[Floats, Floats],
+    effort: Effort,
+) -> Solved:
+    x, y = batch
+    return solve_many(x if common is None else common, y, w, intercept, hi, effort)
 
 
 def _numbers(given: Any, name: str) -> Floats:

@@ -1,11 +1,14 @@
-"""The progress bar of a long job."""
+"""How a long job is run and watched: its threads or cluster, its time limit and its progress bar."""
 
+import math
 import sys
 import time
+from functools import partial
 from typing import Any
 
-from ..core.search import Progress
-from .options import one_of
+from ..core.search import Effort, Progress
+from ..errors import InputError
+from .options import one_of, positive, thread_count
 
 _DELAY = 2.0  # seconds before a bar that was not asked for appears
 
@@ -17,6 +20,11 @@ class Bar:
         self._wanted = one_of(progress, "progress", ("auto", True, False))
         self._started = time.perf_counter()
         self._bar: Any = None
+        self._units: tuple[int, str] | None = None
+
+    def count(self, total: int, name: str) -> None:
+        """From now on, show how many of some units are done, instead of nodes."""
+        self._units = total, name
 
     def __enter__(self) -> "Bar":
         return self
@@ -36,4 +44,38 @@ class Bar:
             layout = "fastsubset: about {percentage:.0f}% |{bar}| {desc}"
             self._bar = tqdm(total=1.0, bar_format=layout, leave=False)
         self._bar.n = min(max(progress.done, self._bar.n), 1.0)
-        self._bar.set_description_str(f"{progress.nodes:,} nodes in {elapsed:.0f} s")
+        label = f"{progress.nodes:,} nodes"
+        if self._units is not None:
+            total, name = self._units
+            label = f"{int(self._bar.n * total + 1e-6):,} of {total:,} {name}"
+        self._bar.set_description_str(f"{label} in {elapsed:.0f} s")
+
+
+class Runner:
+    """The checked arguments that say how to run a job."""
+
+    def __init__(
+        self, n_jobs: Any, progress: bool | str, executor: Any = None, time_limit: Any = None
+    ) -> None:
+        seconds = math.inf if time_limit is None else positive(time_limit, "time_limit", zero=True)
+        self.bar, self.client, finish = Bar(progress), executor, None
+        if executor is not None:
+            _check_client(executor)
+            from ..distributed import finish_on_cluster
+
+            finish = partial(finish_on_cluster, executor)
+        self.effort = Effort(thread_count(n_jobs), seconds, self.bar, finish)
+
+
+def _check_client(executor: Any) -> None:
+    """Whoever has a client has imported Dask, which need not even be installed otherwise."""
+    client_class: Any = getattr(sys.modules.get("distributed"), "Client", ())
+    if not isinstance(executor, client_class):
+        raise InputError(
+            f"executor must be a dask.distributed.Client, not a {type(executor).__name__}."
+            " For a cluster or an address, give Client(it). For threads, use n_jobs."
+        )
+    if executor.asynchronous:
+        raise InputError("executor must be a client that was made without asynchronous=True.")
+    if executor.status == "closed":
+        raise InputError("executor is a client that has been closed.")

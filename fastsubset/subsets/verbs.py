@@ -6,13 +6,13 @@ from typing import Any
 from ..core.criteria import Criterion, check_criterion
 from ..core.greedy import METHODS
 from ..core.request import Found, Request
-from ..core.search import Effort, exact_search, greedy_search
+from ..core.search import exact_search, greedy_search
 from ..design import build_design
 from ..errors import InputError, warn
 from ..linear import factor_of
 from .candidates import Candidates
-from .options import MOST_CELLS, MOST_MODELS, one_of, positive, thread_count, whole
-from .progress import Bar
+from .options import MOST_CELLS, MOST_MODELS, one_of, positive, whole
+from .progress import Runner
 from .result import Subsets
 from .setting import Setting
 
@@ -35,6 +35,7 @@ def regsubsets(
     sigma2: float | None = None,
     time_limit: float | None = None,
     n_jobs: int | None = None,
+    executor: Any = None,
     progress: bool | str = "auto",
 ) -> Subsets:
     """The `nbest` models with the least RSS at each size, from `(formula, data)` or `(X, y)`.
@@ -43,7 +44,7 @@ def regsubsets(
     or "seqrep", which are quick but prove nothing. docs/subsets.md describes every argument.
     """
     one_of(method, "method", ("exhaustive", *METHODS))
-    effort = _effort(time_limit, n_jobs, progress)
+    runner = Runner(n_jobs, progress, executor, time_limit)
     design = build_design(first, second, weights=weights, subset=subset, intercept=intercept)
     candidates = Candidates(design, by, groups, force_in, force_out)
     setting = Setting(candidates, factor_of(candidates.searched), nvmin, nvmax, sigma2)
@@ -53,7 +54,7 @@ def regsubsets(
             f"Backward elimination starts from every candidate, and {design.n} rows leave that model no"
             " residual degrees of freedom. Use method='forward', or an exhaustive search with nvmax."
         )
-    found = _prove(request, effort) if method == "exhaustive" else greedy_search(request, method)
+    found = _prove(request, runner) if method == "exhaustive" else greedy_search(request, method)
     return _result(setting, found, method, None)
 
 
@@ -76,6 +77,7 @@ def best_subset(
     sigma2: float | None = None,
     time_limit: float | None = None,
     n_jobs: int | None = None,
+    executor: Any = None,
     progress: bool | str = "auto",
 ) -> Subsets:
     """The best model of any size by a criterion, from `(formula, data)` or `(X, y)`.
@@ -83,7 +85,7 @@ def best_subset(
     `criterion` is "aic", "aicc", "bic", "cp", "adjr2", or the penalty for each coefficient. `nbest` asks
     for more models, and `within` for all that are this close to the best. docs/subsets.md has the rest.
     """
-    chosen, effort = check_criterion(criterion), _effort(time_limit, n_jobs, progress)
+    chosen, runner = check_criterion(criterion), Runner(n_jobs, progress, executor, time_limit)
     reach = math.inf if within is None else positive(within, "within", zero=True)
     count = 1 if nbest is None else whole(nbest, "nbest", 1, MOST_MODELS)
     design = build_design(first, second, weights=weights, subset=subset, intercept=intercept)
@@ -91,29 +93,21 @@ def best_subset(
     setting = Setting(candidates, factor_of(candidates.searched), nvmin, nvmax, sigma2)
     if within is not None and nbest is None:
         most = min(MOST_MODELS, MOST_CELLS // max(1, candidates.p) - 1)
-        found = _prove(setting.by_criterion(chosen, most + 1, reach), effort)
+        found = _prove(setting.by_criterion(chosen, most + 1, reach), runner)
         if len(found.size) > most:
             raise InputError(
                 f"More than {most:,} models are within {within} of the best. Lower it, or give nbest."
             )
     else:
-        found = _prove(setting.by_criterion(chosen, count, reach), effort)
+        found = _prove(setting.by_criterion(chosen, count, reach), runner)
     result = _result(setting, found, "exhaustive", chosen, weighted=within is not None)
     setting.warn_if_capped(found, 0)
     return result
 
 
-def _effort(time_limit: Any, n_jobs: Any, progress: bool | str) -> tuple[Effort, Bar]:
-    seconds, bar = (
-        math.inf if time_limit is None else positive(time_limit, "time_limit", zero=True),
-        Bar(progress),
-    )
-    return Effort(thread_count(n_jobs), seconds, bar), bar
-
-
-def _prove(request: Request, effort: tuple[Effort, Bar]) -> Found:
-    with effort[1]:
-        found = exact_search(request, effort[0])
+def _prove(request: Request, runner: Runner) -> Found:
+    with runner.bar:
+        found = exact_search(request, runner.effort)
     if found.floors is not None:
         warn(
             "The time limit ended the search. These are the best models found, and `bound` is what is proved."

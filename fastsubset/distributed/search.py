@@ -1,0 +1,151 @@
+"""One search on a cluster. The client keeps the board and the open subtrees, and deals them out in shifts.
+
+Invariant: each model not yet ruled out is in a subtree that is unstarted, in the pool, or dealt to a
+shift whose outcome has not been merged. So a shift that is lost, or run twice, changes nothing.
+"""
+
+import bisect
+import math
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..core.board import report
+from ..core.request import Found, Task
+from ..core.search import SOLO_LANES, Effort, Opening, Progress, Watch
+from .link import Link
+from .shift import Brief, Outcome, Shift, work_shift
+
+SHORTEST, LONGEST = 0.02, 1.0  # seconds a shift
+_AGE_SHARE = 0.25  # of the time so far: a shift's length, and so the most that the last can keep others idle
+_SECONDS_A_SLOT = 0.0015  # shorter shifts would come back faster than Dask can handle them
+_SECONDS_A_CUBE = 5e-9  # times lanes³: several times what it costs to start on a subtree
+_GRACE = 0.5  # seconds past the time limit, for the last shifts to come back
+_HAND = 32  # the most subtrees in a shift
+_FIRST_HAND = 8
+_DIVE_WORK = 5_000
+
+
+class Piece(NamedTuple):
+    task: Task
+    floors: Floats | None  # by size: none of its models has a smaller RSS
+
+    def lower_floors(self, floors: Floats) -> None:
+        own = np.full_like(floors, np.inf)
+        self.task.lower_floors(own)
+        np.minimum(floors, own if self.floors is None else np.maximum(own, self.floors), out=floors)
+
+
+def finish_on_cluster(client: Any, opening: Opening, effort: Effort) -> Found:
+    """Finish a search on a Dask client's workers."""
+    with Link(client, work_shift, brief_of(opening)) as link:
+        return Dealer(link, opening).run(effort)
+
+
+def brief_of(opening: Opening) -> Brief:
+    return Brief(opening.request, opening.lanes, opening.deadline < math.inf)
+
+
+def _share(piece: Piece) -> float:
+    return piece.task.share
+
+
+class Dealer:
+    """Keeps one shift running on each of the cluster's threads."""
+
+    def __init__(self, link: Link[Shift, Outcome], opening: Opening) -> None:
+        self._link, self._opening = link, opening
+        self._searcher, self._board = opening.searcher, opening.searcher.state.board
+        self._pool: list[Piece] = []  # the smallest first
+        self._dealt: dict[int, list[Piece]] = {}  # by ticket
+        self._began = link.now()
+        self._drawn = opening.share  # of the whole search: all but the unstarted tasks
+        self._nodes = 0
+
+    def run(self, effort: Effort) -> Found:
+        request, deadline = self._opening.request, self._opening.deadline
+        self._empty_stack(None)
+        self._split()
+        watch = Watch(self._progress, effort, deadline + _GRACE)
+        while self._deal() and watch.carry_on():
+            for ticket, outcome in self._link.collect():
+                self._merge(self._dealt.pop(ticket), outcome)
+        self._draw(1)
+        floors, pieces = np.full(request.hi + 1, np.inf), self._open_pieces()
+        for piece in pieces:
+            piece.lower_floors(floors)
+        return report(request, self._board, floors if pieces else None, self._nodes + self._searcher.nodes)
+
+    def _open_pieces(self) -> list[Piece]:
+        return [piece for hand in (self._pool, *self._dealt.values()) for piece in hand]
+
+    def _progress(self) -> Progress:
+        done = self._drawn - sum(map(_share, self._open_pieces()))
+        return Progress(done, self._nodes + self._searcher.nodes)
+
+    def _add(self, tasks: list[Task], floors: Floats | None, inherited: Floats | None) -> None:
+        if floors is not None and inherited is not None:
+            floors = np.maximum(floors, inherited)
+        for task in tasks:
+            if task.lo <= task.hi:
+                bisect.insort(self._pool, Piece(task, floors), key=_share)
+
+    def _draw(self, count: int) -> None:
+        tasks = list(islice(self._opening.tasks, max(0, count)))
+        self._drawn += sum(task.share for task in tasks)
+        self._add(tasks, None, None)
+
+    def _empty_stack(self, inherited: Floats | None) -> None:
+        searcher, floors = self._searcher, None
+        if self._opening.deadline < math.inf:
+            searcher.lower_floors(floors := np.full(len(self._board.marks), np.inf))
+        self._add(searcher.give_up(len(searcher.open_levels)), floors, inherited)
+
+    def _split(self) -> None:
+        """Cut up the largest subtrees here, so that every worker has some from the start."""
+        link, searcher = self._link, self._searcher
+        end = min(self._opening.deadline, link.now() + link.slots * _SECONDS_A_SLOT)
+        while self._opening.lanes <= SOLO_LANES and link.now() < end:
+            if not 0 < len(self._pool) < _FIRST_HAND * link.slots:
+                return
+            piece = self._pool.pop()
+            searcher.start(piece.task)
+            searcher.advance(1)
+            searcher.advance(_DIVE_WORK)
+            self._empty_stack(piece.floors)
+
+    def _deal(self) -> bool:
+        """Give each idle thread a fair sample of the pool. Returns whether any shift is out.
+
+        A long pool is dealt from its small end, which keeps it from growing.
+        """
+        link, pool = self._link, self._pool
+        slots, left = link.slots, self._opening.deadline - link.now()
+        if left > 0 and (idle := link.idle):
+            self._draw(_HAND * slots - len(pool))
+            window = min(len(pool), _HAND * slots)
+            stride = max(idle, -(-window // _HAND), min(slots, window) // 2)
+            hands = [pool[window - 1 - seat :: -stride] for seat in range(min(idle, window))]
+            pool[:window] = [
+                piece for i, piece in enumerate(pool[:window]) if (window - 1 - i) % stride >= idle
+            ]
+            seconds = min(left, self._shift_seconds())
+            shifts = [Shift([piece.task for piece in hand], self._board.marks, seconds) for hand in hands]
+            if shifts:
+                self._dealt.update(zip(link.submit(shifts), hands, strict=True))
+        return bool(self._dealt)
+
+    def _shift_seconds(self) -> float:
+        link = self._link
+        usual = min(LONGEST, _AGE_SHARE * (link.now() - self._began)) if self._pool else 0
+        return max(usual, SHORTEST, _SECONDS_A_SLOT * link.slots, _SECONDS_A_CUBE * self._opening.lanes**3)
+
+    def _merge(self, hand: list[Piece], outcome: Outcome) -> None:
+        """The client fits each model again, so the workers' rounding never reaches the result."""
+        self._searcher.offer(outcome.sets[outcome.rss <= self._board.marks[outcome.size]])
+        self._nodes += outcome.nodes
+        self._add(outcome.left, outcome.floors, hand[outcome.started - 1].floors)
+        for piece in hand[outcome.started :]:
+            bisect.insort(self._pool, piece, key=_share)
