@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _LOGICAL = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
 _DIALECTS = "Separate cells by commas, semicolons, tabs or bars, or give --delimiter, and close every quote."
+_IF_TITLE = " If that header is a title, pass over it with --skip."
 _SPLIT_NUMBERS = re.compile(r"^\d+([;\t|])|([;\t|])-?\d+$")  # what is left of 1,5;2,5 when split at commas
 _OPTIONS = {
     "text": ("delimiter", "decimal", "encoding", "na", "skip"),
@@ -69,6 +70,7 @@ def _plain_errors(name: str) -> Iterator[None]:
         raise InputError(
             f"Cannot read {name}: it is not {getattr(error, 'encoding', 'such').upper()} text. If it is CSV,"
             " name its encoding, such as --encoding cp1252 or --encoding utf-16."
+            " If not, save it as .csv, .xlsx or .parquet."
         ) from None
     except Exception as error:  # each reader has its own exceptions for a damaged file
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
@@ -127,11 +129,14 @@ def _frame(cells: Cells, name: str, advice: str, detected: bool) -> pd.DataFrame
     uneven = (kinds[:, len(header) :] > BLANK).any(axis=1) | (kinds[:, len(header) - 1] == ABSENT)
     if uneven.any():
         row = _texts(cells, body[uneven.argmax()], columns)
-        raise InputError(f"In {name}, the header {_show(header)} and the row {_show(row)} differ in length.")
+        raise InputError(
+            f"In {name}, the header {_show(header)} and the row {_show(row)} differ in length."
+            + _IF_TITLE * bool(uneven[0])
+        )
     if "" in header[1:]:
         raise InputError(
             f"In {name}, the header {_show(header)} has no name for column {header.index('', 1) + 1}."
-            " If that line is a title, pass over it with --skip."
+            + _IF_TITLE
         )
     _refuse_totals(cells, body, columns, name)
     named = [(label, column) for label, column in zip(header, columns, strict=True) if label]

@@ -1,6 +1,7 @@
 """From a formula and a frame, or X and y, to a float64 matrix with its terms and rows."""
 
 from .build import build_design
-from .design import Design, Term, TermKey
+from .design import Design
+from .layout import Term, TermKey
 
 __all__ = ["Design", "Term", "TermKey", "build_design"]

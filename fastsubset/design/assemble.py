@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import InputError, warn
+from . import limits
 from .coding import Coding, code_terms, column_names, model_matrix
 from .evaluate import CONSTANTS, Evaluator, Learnt
-from .formula import Formula
+from .formula import Formula, Variables
 from .rows import is_suspect, usable_rows
-from .syntax import Expr, names_in, spell
+from .syntax import Call, Expr, Literal, names_in, spell
 from .table import Table, listing, surely_finite
 from .values import Value
 
@@ -54,7 +56,7 @@ def assemble(
     evaluate = Evaluator(table)
     y, offset = evaluate.numbers(formula.response, "response"), total_offset(formula, evaluate)
     x = table.matrix(formula.names) if len(formula.names) == len(formula.terms) else None
-    values = {} if x is not None else {variable: evaluate(variable) for variable in formula.variables}
+    values = {} if x is not None else _evaluated(formula.variables, evaluate)
 
     suspects: dict[str, Value] = {spell(formula.response): y} if is_suspect(y) else {}
     suspects |= {spell(variable): value for variable, value in values.items() if is_suspect(value)}
@@ -79,10 +81,23 @@ def assemble(
     return (x, y, offset, weights), Recipe(source, formula, rows, coding, evaluate.learnt, text)
 
 
+def _evaluated(variables: Variables, evaluate: Evaluator) -> dict[Expr, Value]:
+    """The values are as large as the model matrix, so its limit applies before they exist."""
+    limits.check_cells(len(evaluate.table), sum(map(_least_width, variables)))
+    return {variable: evaluate(variable) for variable in variables}
+
+
+def _least_width(variable: Expr) -> int:
+    match variable:
+        case Call("poly", (_, Literal(float(degree)) | Call("=", ("degree", Literal(float(degree)))), *_)):
+            return int(min(degree, limits.DEGREE))
+    return 1
+
+
 def total_offset(formula: Formula, evaluate: Evaluator) -> Floats | None:
     """The sum of the formula's offsets."""
-    offsets = [evaluate.numbers(offset, "offset") for offset in formula.offsets]
-    return np.sum(offsets, axis=0) if offsets else None
+    offsets = (evaluate.numbers(offset, "offset") for offset in formula.offsets)
+    return reduce(np.add, offsets) if formula.offsets else None
 
 
 def columns_for_dot(table: Table) -> tuple[tuple[str, ...], list[str]]:

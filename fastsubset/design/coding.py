@@ -72,6 +72,7 @@ def _reduced_part(variable: Expr, value: Value) -> Part:
     levels = value.levels if value.logical else value.used_levels()
     if len(levels) < 2:
         raise InputError(f"The factor {spell(variable)!r} has only the level {levels[0]!r} in the rows used.")
+    limits.check(len(levels), limits.LEVELS, f"levels in the factor {spell(variable)!r} ({len(levels):,})")
     columns = tuple(range(1, len(levels)))
     if not value.ordered:
         return Part(variable, columns, levels[1:], levels)
@@ -125,7 +126,7 @@ def model_matrix(coding: Coding, values: Mapping[Expr, Value], n: int) -> Floats
     """All the terms' columns, (n, p) in column order."""
     widths = [width(parts) for parts in coding]
     limits.check(sum(widths), limits.COLUMNS, f"columns in the model matrix ({sum(widths):,})")
-    limits.check(n * sum(widths), limits.CELLS, f"cells in the model matrix ({n:,} × {sum(widths):,})")
+    limits.check_cells(n, sum(widths))
     matrix = np.empty((n, sum(widths)), order="F")
     start = 0
     with np.errstate(all="ignore"):

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate, combinations
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
-from . import coding as codings
 from .assemble import (
     Arrays,
     Recipe,
@@ -23,25 +20,16 @@ from .assemble import (
     columns_for_dot,
     warn_row_names,
 )
+from .coding import Coding, contrast_matrix, number_part
 from .formula import Formula, Variables, update_formula
+from .layout import Layout, Term, TermKey
 from .replay import replay
-from .syntax import Column, Expr, names_in, spell
+from .syntax import names_in, spell
 from .table import Table
 from .values import Factor
 
 if TYPE_CHECKING:
     import pandas as pd
-
-TermKey = frozenset[Hashable]  # equal for the same term in any design, whether spelt a:b or b:a
-
-
-class Term(NamedTuple):
-    """One term: its columns in `x`, and the positions of all the design's terms that it contains."""
-
-    label: str
-    columns: range
-    margins: tuple[int, ...]
-    key: TermKey
 
 
 @lru_cache(maxsize=8)
@@ -123,29 +111,17 @@ class Design:
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """R's coefficient names, without the intercept's."""
-        if self._given is None:
-            return array_names(self.x.shape[1])
-        coding, names = self._given.coding, self._given.formula.names
-        if coding is None and "(Intercept)" not in names:
-            return names
-        found = (name for parts in self._coding for name in codings.column_names(parts))
-        return codings.make_unique(found, ["(Intercept)"])
+        return array_names(self.x.shape[1]) if self._given is None else self._layout.columns
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
         """The terms' labels."""
-        if self._given is None or self._given.coding is None:
-            return self.columns
-        return codings.make_unique(":".join(map(spell, term)) for term in self._given.formula.terms)
+        return self.columns if self._given is None else self._layout.labels
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         """The terms, in R's order."""
-        terms, starts = self._recipe.formula.terms, self._starts
-        return tuple(
-            Term(self.labels[j], range(starts[j], starts[j + 1]), self._margins(term), frozenset(term))
-            for j, term in enumerate(terms)
-        )
+        return self._layout.terms
 
     @cached_property
     def plain(self) -> bool:
@@ -163,7 +139,7 @@ class Design:
         fewest = {part.variable: part for part in sorted(parts, key=lambda part: -len(part.columns))}
         chosen = {spell(part.variable): fewest[part.variable] for part in parts}
         return {
-            label: pd.DataFrame(codings.contrast_matrix(part), list(part.levels or ()), list(part.suffixes))
+            label: pd.DataFrame(contrast_matrix(part), list(part.levels or ()), list(part.suffixes))
             for label, part in chosen.items()
         }
 
@@ -180,15 +156,11 @@ class Design:
 
     def replay(self, new: Any) -> tuple[Floats, Floats | None, pd.Index]:
         """`x`, the offset and the index for new data. A row with a missing value is all NaN."""
-        return replay(self._recipe, self._coding, new)
+        return replay(self._recipe, self._layout.coding, new)
 
     def same_coding(self, term_positions: Iterable[int]) -> bool:
         """Whether R codes the model of just these terms with the columns that they have here."""
-        if not self._factors:
-            return True
-        positions = self._ordered(term_positions)
-        kept = codings.keep_every_level(self._formula_of(positions), self._factors)
-        return all(keeps == self._keeps[j] for j, keeps in zip(positions, kept, strict=True))
+        return self._given is None or self._layout.same_coding(term_positions)
 
     def standalone(self) -> Design:
         """The same terms, each coded as it is when it has only its margins beside it.
@@ -196,30 +168,23 @@ class Design:
         Any terms that include their margins then span, in these columns, just what R's model of them does.
         That takes other columns than `x` where a factor is in a model with no intercept or lacks a margin.
         """
-        if self._given is None or not self._factors:
+        if self._given is None or (keeps := self._layout.standalone_keeps()) is None:
             return self
-        formula = self._given.formula
-        keeps = [
-            list(codings.keep_every_level(self._formula_of([*term.margins, j]), self._factors))[-1]
-            for j, term in enumerate(self.terms)
-        ]
-        for j, kept in enumerate(keeps):
-            for factor in kept:
-                self._refuse_shifting_span(j, tuple(v for v in formula.terms[j] if v != factor))
-        return self if keeps == self._keeps else Design.of(*assemble(self._pinned, formula, keeps=keeps))
+        return Design.of(*assemble(self._pinned, self._given.formula, keeps=keeps))
 
     def select(self, term_positions: Iterable[int]) -> Design:
         """The model of just these terms on the same rows, coded as R codes that formula.
 
         Terms keep the order given, except that interactions follow those of lower order.
         """
-        positions = self._ordered(term_positions)
-        formula, coding = self._formula_of(positions), self._recipe.coding
+        layout, coding = self._layout, self._recipe.coding
+        positions = layout.ordered(term_positions)
+        formula = layout.formula_of(positions)
         if not self.same_coding(positions):
             return Design.of(*assemble(self._pinned, formula))
         if coding is None:
             return self._take(positions, formula, None)
-        columns = [column for j in positions for column in range(self._starts[j], self._starts[j + 1])]
+        columns = [column for j in positions for column in range(layout.starts[j], layout.starts[j + 1])]
         return self._take(columns, formula, tuple(coding[j] for j in positions))
 
     def select_columns(self, column_positions: Iterable[int]) -> Design:
@@ -227,9 +192,9 @@ class Design:
         if self._recipe.coding is None:
             return self.select(column_positions)
         columns = [int(column) for column in column_positions]
-        variables = [self._as_variable(column) for column in columns]
+        variables = [self._layout.as_variable(column) for column in columns]
         formula = self._recipe.formula.with_terms(zip(variables))
-        return self._take(columns, formula, tuple((codings.number_part(variable),) for variable in variables))
+        return self._take(columns, formula, tuple((number_part(variable),) for variable in variables))
 
     def update(self, formula: str) -> Design:
         """Another model of the same data, weights and subset. A dot stands for that side of this one.
@@ -257,7 +222,7 @@ class Design:
     def positions(self, keys: Iterable[TermKey]) -> list[int]:
         """Where the terms with these keys are in `terms`."""
         try:
-            return [self._positions[key] for key in keys]
+            return [self._layout.positions[key] for key in keys]
         except KeyError as error:
             raise InputError(
                 f"The model has no term {':'.join(sorted(map(spell, error.args[0])))!r}."
@@ -277,59 +242,12 @@ class Design:
         return self._recipe.source._replace(subset=self._recipe.rows, incomplete=self.incomplete)
 
     @cached_property
-    def _coding(self) -> codings.Coding:
-        recipe = self._recipe
-        return recipe.coding or tuple((codings.number_part(name),) for name in recipe.formula.names)
+    def _layout(self) -> Layout:
+        return Layout(self._recipe.formula, self._recipe.coding)
 
-    @cached_property
-    def _starts(self) -> list[int]:
-        if self._recipe.coding is None:
-            return list(range(self.x.shape[1] + 1))
-        return list(accumulate(map(codings.width, self._coding), initial=0))
-
-    @cached_property
-    def _positions(self) -> dict[TermKey, int]:
-        return {frozenset(term): position for position, term in enumerate(self._recipe.formula.terms)}
-
-    @cached_property
-    def _factors(self) -> set[Expr]:
-        return {part.variable for parts in self._recipe.coding or () for part in parts if part.levels}
-
-    @cached_property
-    def _keeps(self) -> list[set[Expr]]:
-        return list(codings.keep_every_level(self._recipe.formula, self._factors))
-
-    def _refuse_shifting_span(self, term: int, rest: Variables) -> None:
-        """R takes `a:b` to stand in for a missing margin `a` of `a:f`, though it spans no such column."""
-        for other in self.terms[:term] if rest else ():
-            if other.key > set(rest) and not other.key - set(rest) <= self._factors:
-                raise InputError(
-                    f"The coding of {self.labels[term]!r} depends on whether {other.label!r} is in the model."
-                    f" Add their margin {':'.join(map(spell, rest))!r}, or use by='column'."
-                )
-
-    def _margins(self, term: Variables) -> tuple[int, ...]:
-        inside = (frozenset(some) for size in range(1, len(term)) for some in combinations(term, size))
-        return tuple(sorted(self._positions[key] for key in inside if key in self._positions))
-
-    def _ordered(self, term_positions: Iterable[int]) -> list[int]:
-        terms = self._recipe.formula.terms
-        return sorted(dict.fromkeys(map(int, term_positions)), key=lambda j: len(terms[j]))
-
-    def _formula_of(self, positions: list[int]) -> Formula:
-        formula = self._recipe.formula
-        return formula.with_terms(formula.terms[j] for j in positions)
-
-    def _take(self, columns: list[int], formula: Formula, coding: codings.Coding | None) -> Design:
+    def _take(self, columns: list[int], formula: Formula, coding: Coding | None) -> Design:
         recipe = Recipe(self._pinned, formula, self._recipe.rows, coding, self._recipe.learnt)
         return Design.of((self.x[:, columns], self.y, self.offset, self.weights), recipe)
-
-    def _as_variable(self, column: int) -> Expr:
-        term = bisect_right(self._starts, column) - 1
-        parts = self._coding[term]
-        if parts == (codings.number_part(parts[0].variable),):
-            return parts[0].variable
-        return Column(self.columns[column], codings.single_column(parts, column - self._starts[term]))
 
     def _scope(self, scope: str) -> tuple[Variables, ...]:
         return checked(update_formula(self._recipe.formula, scope), self.table).terms

@@ -106,6 +106,8 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Value:
 
 
 def _factor(x: Value, levels: list[Any] | None = None, *, ordered: bool | None = None) -> Factor:
+    if isinstance(x, np.ndarray) and x.size > limits.COLUMNS:  # naming so many levels would take seconds
+        limits.check(len(np.unique(x)), limits.COLUMNS, "distinct values to make a factor of")
     factor = as_factor(x)
     if levels is not None:
         factor = factor.with_levels(list(dict.fromkeys(map(level_name, levels))))
@@ -133,7 +135,7 @@ def _poly(x: Any, degree: float = 1.0, raw: bool = False, *, state: State) -> Fl
     if not isinstance(degree, float) or not degree.is_integer() or degree < 1:
         raise InputError("it takes one variable and a degree, which is a whole number from 1.")
     limits.check(int(degree), limits.DEGREE, "degrees in a polynomial")
-    limits.check(len(values) * int(degree), limits.CELLS, "cells in the model matrix")
+    limits.check_cells(len(values), int(degree))
     if not raw:
         if not state:
             distinct = np.unique(values[~np.isnan(values)])

@@ -10,6 +10,7 @@ INTERACTION_ORDER = 12
 TERM_PRODUCTS = 500_000
 COLUMNS = 100_000
 CELLS = 2_000_000_000
+LEVELS = 10_000
 DEGREE = 100
 
 
@@ -17,3 +18,8 @@ def check(count: int, limit: int, what: str) -> None:
     """Refuse a count past its limit."""
     if count > limit:
         raise InputError(f"Too many {what}: the limit is {limit:,}.")
+
+
+def check_cells(rows: int, columns: int) -> None:
+    """Refuse a matrix past the limit."""
+    check(rows * columns, CELLS, f"cells in the model matrix ({rows:,} × {columns:,})")

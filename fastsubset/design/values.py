@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -20,7 +21,11 @@ if TYPE_CHECKING:
 
 LOGICAL = ("FALSE", "TRUE")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
-_DRESSED_NUMBER = re.compile(r"[-+−(\s$€£¥]*+[.,]?\d[\d.,'\s]*+(?:[eE][-+]?\d+)?[-%)\s$€£¥]*")  # 1,5  $3  7%
+_DRESSED_NUMBER = re.compile(  # 1,5  $3  7%  '12  ="12"
+    r"""[-+−(\s$€£¥'"=]*+[.,]?\d[\d.,'\s]*+(?:[eE][-+]?\d+)?[-%)\s$€£¥"]*"""
+)
+_WITH_UNIT = re.compile(r"[-+−]?[.,]?\d[\d.,]*+\s*+([^\d]{1,12}[23]?)")  # 12 kg  80m2
+_MOST_DOSES = 10  # so few values with a unit, each in several rows, are the levels of an experiment
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +156,7 @@ def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | N
     others = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
     if not others:
         return np.array([*(float(cell or "nan") for cell in cells), np.nan])[text.codes]
-    numeric = np.array([_DRESSED_NUMBER.fullmatch(cell) is not None for cell in cells])
+    numeric = _look_numeric(cells, others, len(text.codes))
     if numeric.mean() > 0.5 or np.average(numeric, weights=text.counts()) > 0.5:
         fix = "Mend such cells or make them missing (--na on the command line)"
         if "," in others[0]:
@@ -164,3 +169,15 @@ def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | N
             "if the column is a factor, put factor() round it or make it a Categorical."
         )
     return None
+
+
+def _look_numeric(cells: list[str], others: list[str], rows: int) -> Bools:
+    """Which of a column's distinct cells were meant as numbers. `others` are those that do not parse."""
+    if len(others) < len(cells) - cells.count(""):  # beside plain numbers, <5 is a measurement and no class
+        cells = [cell.lstrip("<>≤≥~") for cell in cells]
+    numeric = np.array([_DRESSED_NUMBER.fullmatch(cell) is not None for cell in cells])
+    units = [match and match[1] for match in map(_WITH_UNIT.fullmatch, cells)]
+    for unit, count in Counter(filter(None, units)).most_common(1):
+        if count > min(_MOST_DOSES, max(2, rows / 2)):
+            numeric |= [own == unit for own in units]
+    return numeric

@@ -312,3 +312,11 @@ def test_levels_that_look_alike_are_named(slip):
     data = {"y": [1, 2, 3, 4, 5], "g": ["north", "south", slip, "south", "north"]}
     with pytest.warns(UserWarning, match=f"both 'north' and '{slip}'"):
         assert len(build_design("y ~ g", data).columns) == 2
+
+
+@pytest.mark.parametrize(
+    "levels", [["5 mg", "10 mg", "20 mg"], ["<30", "30-40", ">40"], ["1st", "2nd", "3rd"]]
+)
+def test_doses_and_classes_are_factors_though_they_hold_numbers(levels):
+    design = build_design("y ~ g", {"y": np.arange(6.0), "g": levels * 2})
+    assert design.columns == tuple(f"g{level}" for level in sorted(levels)[1:])

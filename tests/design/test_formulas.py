@@ -173,9 +173,9 @@ def test_limits(wide, right, words):
 
 
 def test_a_matrix_too_large_for_memory_is_refused():
-    rows = np.arange(100_000)
+    rows = np.arange(500_000)
     with pytest.raises(InputError, match="Too many cells"):
-        build_design("y ~ factor(id)", {"y": rows, "id": rows // 2})
+        build_design("y ~ factor(id)", {"y": rows, "id": rows // 100})
 
 
 def test_long_and_deep_formulas_within_the_limits_work(wide):
