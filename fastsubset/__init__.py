@@ -1,14 +1,16 @@
 """The provably best subsets of predictors for a linear regression."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from . import datasets
 from .errors import FastsubsetWarning, InputError
-from .linear import LinearModel, anova, compare, lm
-from .resampling import CrossValidation, Stability, cross_validate, stability
-from .stepwise import Stepwise, step
-from .subsets import ManySubsets, Subsets, best_subset, regsubsets, regsubsets_many
+
+if TYPE_CHECKING:
+    from . import datasets
+    from .linear import LinearModel, anova, compare, lm
+    from .resampling import CrossValidation, Stability, cross_validate, stability
+    from .stepwise import Stepwise, step
+    from .subsets import ManySubsets, Subsets, best_subset, regsubsets, regsubsets_many
 
 __all__ = [
     "CrossValidation",
@@ -33,7 +35,14 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """`fastsubset.sklearn` needs an optional dependency, so it is imported on first use."""
-    if name == "sklearn":
-        return importlib.import_module(".sklearn", __name__)
+    """Names load on first use, so that the command's help needs no Numba and scikit-learn is optional."""
+    if name in ("datasets", "sklearn"):
+        return importlib.import_module(f".{name}", __name__)
+    for part in ("linear", "subsets", "stepwise", "resampling") if name in __all__ else ():
+        if name in (module := importlib.import_module(f".{part}", __name__)).__all__:
+            return globals().setdefault(name, getattr(module, name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

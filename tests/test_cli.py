@@ -217,3 +217,8 @@ def test_a_closed_pipe_is_quiet(words):
     os.close(writer)
     assert done.returncode == 141
     assert "Error" not in done.stderr
+
+
+def test_help_needs_neither_numba_nor_pandas():
+    code = "import sys, fastsubset.cli.arguments; sys.exit(len({'numba', 'pandas'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

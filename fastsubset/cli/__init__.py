@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Sequence
 
 from ..errors import InputError
-from .arguments import parse
 
 _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141  # the last two as shells report those signals
 
@@ -21,8 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            from .arguments import parse  # imported here, so that Ctrl-C meanwhile is as quiet as later
+
             arguments = parse(argv)
-            from .commands import run  # which imports pandas, as --help need not
+            from .commands import run  # which imports Numba and pandas, as --help need not
 
             run(arguments)
     except BrokenPipeError:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..core.criteria import NAMES
-from ..core.greedy import METHODS
 from ..errors import InputError
 
 _CRITERIA = f"{', '.join(NAMES)}, or a number: the penalty for each coefficient"
@@ -47,7 +46,10 @@ def parse(argv: Sequence[str] | None) -> dict[str, Any]:
 
 
 def _subsets(add: Any) -> None:
-    add("--method", choices=("exhaustive", *METHODS), help="only the first, the default, proves its result")
+    add(
+        "--method",
+        help="exhaustive (the default, which alone proves its result), forward, backward or seqrep",
+    )
     add("--nbest", type=int, metavar="N", help="models of each size (default: 1)")
     _search(add)
 
