@@ -34,6 +34,8 @@ def predict(
         return series(fit, index, "fit")
     variance = e.unit_variance_at(x)
     if interval == "prediction":
+        if new is not None and weights is None and design.weights is not None:
+            warn("The fit is weighted, and the interval takes each new row's weight as 1. Give weights.")
         variance += 1 / _new_weights(design.weights if new is None and weights is None else weights, index)
     reach = critical_value(level, e.df_resid) * e.sigma * np.sqrt(variance)
     return frame({"fit": fit, "lower": fit - reach, "upper": fit + reach}, index)

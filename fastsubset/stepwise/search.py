@@ -56,8 +56,10 @@ def step(
         design.x.shape[1], 2 * stages[-1].options.rank[0]
     ):
         warn("The scope has more columns than the rows can test, so even noise gives a long path. Set steps.")
-    chosen = LinearModel(design.select(stages[-1].terms), selected=True)
-    return Stepwise(chosen, tuple(stages), design, rule)
+    chosen = design.select(stages[-1].terms)
+    if len(stages) > 1 and any(len(term.key) > 1 for term in chosen.terms):
+        chosen = chosen.update("~ .")  # as in R, a:b becomes b:a if b now comes first in the formula
+    return Stepwise(LinearModel(chosen, selected=True), tuple(stages), design, rule)
 
 
 def _walk(start: Start, rule: Rule, steps: float) -> Iterator[Stage]:

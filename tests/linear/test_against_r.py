@@ -65,7 +65,7 @@ def test_diagnostics(fitted):
 @pytest.mark.parametrize("interval", ["confidence", "prediction"])
 def test_predictions(fitted, interval):
     case, data, model = fitted
-    assert_table(model.predict(data.dropna().head(), interval, 0.9), case[interval], False)
+    assert_table(model.predict(data.dropna().head(), interval, 0.9, weights=1), case[interval], False)
 
 
 def test_summary_prints_as_r_does(fitted):

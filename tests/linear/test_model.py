@@ -117,7 +117,7 @@ def test_predictions_keep_missing_rows_in_place(data):
 
 def test_a_prediction_interval_narrows_with_the_new_row_s_weight(data):
     model = fs.lm("y ~ a", data, weights="w")
-    mean, one = (model.predict(data, kind) for kind in ("confidence", "prediction"))
+    mean, one = (model.predict(data, kind, weights=1) for kind in ("confidence", "prediction"))
     weighted = model.predict(data, "prediction", weights=data.w[::-1])
     excess = [(table.upper - table.fit) ** 2 - (mean.upper - mean.fit) ** 2 for table in (one, weighted)]
     np.testing.assert_allclose(excess[0] / excess[1], data.w)
@@ -207,3 +207,11 @@ def test_the_summary_counts_only_rows_lost_to_missing_values():
     assert "(1 observation deleted due to missingness)" in str(model.summary())
     assert "(2 observations deleted due to missingness)" in str(chosen.summary())
     assert "missingness" not in str(model.update("~ qsec").summary())
+
+
+def test_a_weighted_fit_says_what_weight_it_gives_a_new_row():
+    cars = fs.datasets.load("mtcars")
+    model = fs.lm("mpg ~ wt", cars, weights="hp")
+    with pytest.warns(FastsubsetWarning, match="weight as 1"):
+        assumed = model.predict(cars, "prediction")
+    assert assumed.equals(model.predict(cars, "prediction", weights=1))

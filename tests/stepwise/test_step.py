@@ -213,3 +213,10 @@ def test_mistakes_are_named(arguments, words):
 def test_a_formula_is_not_a_model():
     with pytest.raises(InputError, match="fitted by lm"):
         fs.step("y ~ a")
+
+
+def test_the_chosen_model_names_its_interactions_as_its_formula_does():
+    cars = fs.datasets.load("mtcars")
+    model = fs.step(fs.lm("mpg ~ 1", cars), "~ hp * wt").model
+    assert list(model.coef.index) == ["(Intercept)", "wt", "hp", "wt:hp"]  # as R gives
+    assert model.coef.equals(fs.lm(model.formula, cars).coef)
