@@ -267,12 +267,11 @@ def test_more_columns_than_rows():
     assert np.flatnonzero(fs.regsubsets_many(x, y[None], 2).which[0, 1]).tolist() == [7, 40]
     start = fs.lm("y ~ 1", pd.DataFrame(x).add_prefix("x").assign(y=y))
     assert fs.step(start, direction="forward", steps=2).model.terms == ["x7", "x40"]
-    for name, options in [
-        ("step", {}),
-        *((v, {"method": "backward"}) for v in ("regsubsets", "cross_validate")),
-    ]:
-        with pytest.raises(InputError, match="30 rows.*forward"):
-            VERBS[name](x, y, **options)
+    for name in ("regsubsets", "cross_validate"):
+        with pytest.raises(InputError, match=r"30 rows.*forward"):
+            VERBS[name](x, y, method="backward")
+    with pytest.raises(InputError, match=r"30 rows.*forward"):
+        VERBS["step"](x, y)
 
 
 @pytest.mark.parametrize("name", list(VERBS)[2:])
