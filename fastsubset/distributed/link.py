@@ -50,6 +50,7 @@ class Link(Generic[Job, Result]):
     def __exit__(self, *_: object) -> None:
         if self._client.status != "closed":
             self._census.cancel()
+        if self._client.status == "running":
             self._client.cancel([self._shared, *(future for future, _ in self._running.values())])
 
     @property
@@ -78,8 +79,9 @@ class Link(Generic[Job, Result]):
             self._on_loop(self._fetch(ticket, future))
         return tickets
 
-    def collect(self) -> list[tuple[int, Result]]:
-        """The jobs that have ended, by ticket. Waits a short while for the first."""
+    def collect(self, earliest: float = 0.0) -> list[tuple[int, Result]]:
+        """The jobs that have ended, by ticket. Waits until `earliest`, and a short while for the first."""
+        time.sleep(max(0.0, earliest - self.now()))
         self._check()
         try:
             arrivals = [self._arrivals.get(timeout=_WAIT_SECONDS)]

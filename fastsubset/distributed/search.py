@@ -6,6 +6,7 @@ shift whose outcome has not been merged. So a shift that is lost, or run twice, 
 
 import bisect
 import math
+import operator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -16,19 +17,23 @@ from ..core.board import report
 from ..core.request import Found, Task
 from ..core.search import SOLO_LANES, Effort, Opening, Progress, Watch
 from .link import Link
+from .prepare import bulk, cut_up, give_up_all, sharpen
 from .shift import Brief, Outcome, Shift, work_shift
 
 SHORTEST, LONGEST = 0.02, 1.0  # seconds a shift
 _AGE_SHARE = 0.25  # of the time so far: a shift's length, and so the most that the last can keep others idle
-_SECONDS_A_SLOT = 0.0015  # shorter shifts would come back faster than Dask can handle them
 _SECONDS_A_CUBE = 5e-9  # times lanes³: several times what it costs to start on a subtree
 _GRACE = 0.5  # seconds past the time limit, for the last shifts to come back
-_HAND = 32  # the most subtrees in a shift
-_FIRST_HAND = 8
-_DIVE_WORK = 5_000
+_HAND = 48  # the most subtrees in a shift
+_FIRST_HAND = 8  # subtrees for each thread, before the first deal
+# Seconds for each of the cluster's threads, since Dask handles their messages one at a time.
+_LEAST_SHIFT = 0.0015  # shorter shifts would come back faster than that
+_PAUSE = 0.00025  # between deals: one message with many shifts costs less than many with one
+_PREPARING = 0.00025  # for the marks, and again for the first split
 
 
 class Piece(NamedTuple):
+    bulk: float
     task: Task
     floors: Floats | None  # by size: none of its models has a smaller RSS
 
@@ -48,8 +53,7 @@ def brief_of(opening: Opening) -> Brief:
     return Brief(opening.request, opening.lanes, opening.deadline < math.inf)
 
 
-def _share(piece: Piece) -> float:
-    return piece.task.share
+_bulk = operator.attrgetter("bulk")
 
 
 class Dealer:
@@ -60,17 +64,17 @@ class Dealer:
         self._searcher, self._board = opening.searcher, opening.searcher.state.board
         self._pool: list[Piece] = []  # the smallest first
         self._dealt: dict[int, list[Piece]] = {}  # by ticket
-        self._began = link.now()
+        self._began = self._dealt_at = link.now()
+        self._rng = np.random.default_rng(0)
         self._drawn = opening.share  # of the whole search: all but the unstarted tasks
         self._nodes = 0
 
     def run(self, effort: Effort) -> Found:
         request, deadline = self._opening.request, self._opening.deadline
-        self._empty_stack(None)
-        self._split()
+        self._open()
         watch = Watch(self._progress, effort, deadline + _GRACE)
         while self._deal() and watch.carry_on():
-            for ticket, outcome in self._link.collect():
+            for ticket, outcome in self._link.collect(self._dealt_at + _PAUSE * self._link.slots):
                 self._merge(self._dealt.pop(ticket), outcome)
         self._draw(1)
         floors, pieces = np.full(request.hi + 1, np.inf), self._open_pieces()
@@ -82,39 +86,40 @@ class Dealer:
         return [piece for hand in (self._pool, *self._dealt.values()) for piece in hand]
 
     def _progress(self) -> Progress:
-        done = self._drawn - sum(map(_share, self._open_pieces()))
+        done = self._drawn - sum(piece.task.share for piece in self._open_pieces())
         return Progress(done, self._nodes + self._searcher.nodes)
 
     def _add(self, tasks: list[Task], floors: Floats | None, inherited: Floats | None) -> None:
         if floors is not None and inherited is not None:
             floors = np.maximum(floors, inherited)
         for task in tasks:
-            if task.lo <= task.hi:
-                bisect.insort(self._pool, Piece(task, floors), key=_share)
+            bisect.insort(self._pool, Piece(bulk(task), task, floors), key=_bulk)
 
     def _draw(self, count: int) -> None:
         tasks = list(islice(self._opening.tasks, max(0, count)))
         self._drawn += sum(task.share for task in tasks)
         self._add(tasks, None, None)
 
-    def _empty_stack(self, inherited: Floats | None) -> None:
-        searcher, floors = self._searcher, None
-        if self._opening.deadline < math.inf:
-            searcher.lower_floors(floors := np.full(len(self._board.marks), np.inf))
-        self._add(searcher.give_up(len(searcher.open_levels)), floors, inherited)
+    def _open(self) -> None:
+        """Deal the first shifts, and use the wait for them."""
+        opening, searcher, slots = self._opening, self._searcher, self._link.slots
+        floors = None
+        if opening.deadline < math.inf:
+            searcher.lower_floors(floors := np.full(opening.request.hi + 1, np.inf))
+        tasks = give_up_all(searcher)
+        self._sharpen(_PREPARING * slots)
+        if opening.lanes <= SOLO_LANES:
+            tasks = cut_up(searcher, tasks, _FIRST_HAND * slots, self._in_time(_PREPARING * slots))
+        self._add(tasks, floors, None)
+        self._deal()
+        self._sharpen(_LEAST_SHIFT * slots / 2)
 
-    def _split(self) -> None:
-        """Cut up the largest subtrees here, so that every worker has some from the start."""
-        link, searcher = self._link, self._searcher
-        end = min(self._opening.deadline, link.now() + link.slots * _SECONDS_A_SLOT)
-        while self._opening.lanes <= SOLO_LANES and link.now() < end:
-            if not 0 < len(self._pool) < _FIRST_HAND * link.slots:
-                return
-            piece = self._pool.pop()
-            searcher.start(piece.task)
-            searcher.advance(1)
-            searcher.advance(_DIVE_WORK)
-            self._empty_stack(piece.floors)
+    def _in_time(self, seconds: float) -> float:
+        return min(seconds, self._opening.deadline - self._link.now())
+
+    def _sharpen(self, seconds: float) -> None:
+        if self._opening.request.blocks is None and self._opening.lanes <= SOLO_LANES:
+            sharpen(self._opening.request, self._searcher, self._rng, self._in_time(seconds))
 
     def _deal(self) -> bool:
         """Give each idle thread a fair sample of the pool. Returns whether any shift is out.
@@ -131,16 +136,20 @@ class Dealer:
             pool[:window] = [
                 piece for i, piece in enumerate(pool[:window]) if (window - 1 - i) % stride >= idle
             ]
+            pieces = _HAND if window < _HAND * slots else 0
             seconds = min(left, self._shift_seconds())
-            shifts = [Shift([piece.task for piece in hand], self._board.marks, seconds) for hand in hands]
+            shifts = [
+                Shift([piece.task for piece in hand], self._board.marks, seconds, pieces) for hand in hands
+            ]
             if shifts:
+                self._dealt_at = link.now()
                 self._dealt.update(zip(link.submit(shifts), hands, strict=True))
         return bool(self._dealt)
 
     def _shift_seconds(self) -> float:
         link = self._link
         usual = min(LONGEST, _AGE_SHARE * (link.now() - self._began)) if self._pool else 0
-        return max(usual, SHORTEST, _SECONDS_A_SLOT * link.slots, _SECONDS_A_CUBE * self._opening.lanes**3)
+        return max(usual, SHORTEST, _LEAST_SHIFT * link.slots, _SECONDS_A_CUBE * self._opening.lanes**3)
 
     def _merge(self, hand: list[Piece], outcome: Outcome) -> None:
         """The client fits each model again, so the workers' rounding never reaches the result."""
@@ -148,4 +157,4 @@ class Dealer:
         self._nodes += outcome.nodes
         self._add(outcome.left, outcome.floors, hand[outcome.started - 1].floors)
         for piece in hand[outcome.started :]:
-            bisect.insort(self._pool, piece, key=_share)
+            bisect.insort(self._pool, piece, key=_bulk)

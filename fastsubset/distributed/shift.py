@@ -13,6 +13,10 @@ from ..core.crew import Crew
 from ..core.request import Request, Task
 from ..core.search import SOLO_LANES
 from ..core.searcher import Searcher, new_problem
+from ..kernels.search.state import RUN
+from .prepare import cut_up, give_up_all, held_slots
+
+_CUTTING_SHARE = 0.05  # of a shift's time, at most
 
 
 class Brief(NamedTuple):
@@ -27,6 +31,7 @@ class Shift(NamedTuple):
     tasks: list[Task]  # to be taken in this order
     marks: Floats
     seconds: float
+    pieces: int  # how many to cut the unfinished task into
 
 
 class Outcome(NamedTuple):
@@ -61,8 +66,10 @@ def work_shift(brief: Brief, shift: Shift, wanted: Callable[[], bool]) -> Outcom
         searcher.lower_floors(floors)
         for task in crew.spilled:
             task.lower_floors(floors)
-    lists, places = np.nonzero(np.arange(board.order.shape[1]) < board.counts[:, None])
-    held = lists, board.order[lists, places]
+    left = crew.spilled + give_up_all(searcher)
+    if brief.lanes <= SOLO_LANES:
+        searcher.state.problem.signal[0] = RUN
+        left = cut_up(searcher, left, shift.pieces, _CUTTING_SHARE * shift.seconds)
+    held = held_slots(board)
     entries, started = board.entries[held], len(shift.tasks) - operator.length_hint(tasks)
-    left = crew.spilled + searcher.give_up(len(searcher.open_levels))
     return Outcome(board.sets[held], entries["size"], entries["rss"], started, left, floors, crew.nodes)
