@@ -28,10 +28,9 @@ from fastsubset.distributed.link import Link
 from fastsubset.distributed.search import Dealer, brief_of
 from fastsubset.distributed.shift import Shift, work_shift
 
-diabetes64 = WORKLOADS["diabetes64"].data
 WORKERS = 16, 64, 256
-LONG_NBEST = 30
-GROUP = 32
+LONG = 67  # columns
+GROUP = 32  # jobs in one call, when the cost of a job is measured
 
 
 class Costs(NamedTuple):
@@ -43,6 +42,12 @@ class Costs(NamedTuple):
     client_job: float
     delay: float  # the rest of a lone job's round trip
     opening: float  # of a link, and closing it
+
+
+def diabetes(columns):
+    """diabetes64, lengthened by the cubes of some columns."""
+    x, y = WORKLOADS["diabetes64"].data(0)
+    return np.column_stack([x, x[:, : columns - 64] ** 3]), y
 
 
 def local_cluster(workers):
@@ -61,17 +66,17 @@ def timed(function, *args, **options):
 
 
 def measure():
-    x, y = diabetes64(0)
+    x, y = diabetes(LONG)
     runs = []
     for workers in (1, 2):
         with local_cluster(workers) as cluster, Client(cluster) as client:
             client.run(fs.regsubsets, x, y, nvmax=3)  # load the kernels
             fs.regsubsets(x, y, nvmax=8, executor=client)
-            runs.append(timed(fs.regsubsets, x, y, nbest=LONG_NBEST, executor=client, progress=False))
+            runs.append(timed(fs.regsubsets, x, y, executor=client, progress=False))
     (one, slow), (two, quick) = runs
     assert one.optimal and two.optimal and one.table.equals(two.table)
     print("| Measured | One worker | Two workers | Speed-up |\n|---|---|---|---|")
-    print(f"| diabetes64, `nbest={LONG_NBEST}` | {slow:.1f} s | {quick:.1f} s | {slow / quick:.2f} |\n")
+    print(f"| diabetes{LONG} | {slow:.1f} s | {quick:.1f} s | {slow / quick:.2f} |\n")
 
 
 def echo(shared, job, wanted):
@@ -174,7 +179,7 @@ def replay(request, workers, costs):
     return found, seconds + links[0].offset, links[0].jobs
 
 
-def estimate(nbests):
+def estimate(widths):
     with (
         local_cluster(2) as cluster,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
@@ -183,15 +188,15 @@ def estimate(nbests):
     print("Measured costs in ms:", ", ".join(f"{k} {1000 * v:.2f}" for k, v in costs._asdict().items()))
     print("\n| Estimate, not a measurement | One thread | Workers | Time | Shifts | Speed-up | Efficiency |")
     print("|---|---|---|---|---|---|---|")
-    for nbest in nbests:
-        request = Request(factorize(*diabetes64(0), None, True), None, 0, 2**64 - 1, 0, 64, nbest)
+    for p in widths:
+        request = Request(factorize(*diabetes(p), None, True), None, 0, 2**p - 1, 0, p)
         exact_search(request._replace(hi=8), Effort())
         expected, alone = timed(exact_search, request, Effort())
         for workers in WORKERS:
             found, seconds, jobs = replay(request, workers, costs)
             assert np.array_equal(found.sets, expected.sets)
             print(
-                f"| diabetes64, `nbest={nbest}` | {alone:.1f} s | {workers} | {seconds:.2f} s | {jobs:,}"
+                f"| diabetes{p} | {alone:.1f} s | {workers} | {seconds:.2f} s | {jobs:,}"
                 f" | {alone / seconds:.1f} | {alone / seconds / workers:.0%} |",
                 flush=True,
             )
@@ -201,5 +206,5 @@ if __name__ == "__main__":
     parts = sys.argv[1:] or ["measure", "estimate", "estimate-long"]
     if "measure" in parts:
         measure()
-    if nbests := [1] * ("estimate" in parts) + [LONG_NBEST] * ("estimate-long" in parts):
-        estimate(nbests)
+    if widths := [64] * ("estimate" in parts) + [LONG] * ("estimate-long" in parts):
+        estimate(widths)
