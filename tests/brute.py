@@ -153,7 +153,8 @@ def check_ranking(models, pool, codes, rss, nbest, criterion=None, within=np.inf
         values[pool] for values in (models.code, models.size, models.norm, models.error)
     )
     low, high = loss(models, criterion, norm - error, size), loss(models, criterion, norm + error, size)
-    could_tie = loss(models, criterion, norm - error - models.tie, size)
+    # Norms up to one tie apart must tie. The search rounds them to eighths of one, so up to 9/8 may.
+    could_tie = loss(models, criterion, norm - error - models.tie * 9 / 8, size)
     must_tie = loss(models, criterion, norm + error - models.tie, size)
     limits = (low.min() + within, high.min() + within) if within < np.inf else (np.inf, np.inf)
     fewest, most = (must_tie <= limits[0]).sum(), (could_tie <= limits[1]).sum()

@@ -60,7 +60,7 @@ def test_bounds_checking_does_catch_a_stray_index():
 
 
 def test_four_processes_fill_an_empty_cache_and_an_edit_to_any_kernel_outdates_it(installed):
-    assert finish(start("-c", "import fastsubset", cwd=installed)) == ("", "")
+    assert finish(start("-c", "from fastsubset import *", cwd=installed)) == ("", "")
     first = [finish(process) for process in [start("-c", FIT, cwd=installed) for _ in range(4)]]
     assert [out for out, _ in first] == ["1.5"] * 4
     assert any(NOTICE in err for _, err in first)

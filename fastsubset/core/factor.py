@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..kernels.memory import empty, padded
 from ..kernels.reduce import ROUNDING, TIE, Reduction, Rows, reduce_rows
@@ -54,6 +54,21 @@ class Factor:
     def tolerance(self) -> float:
         """Residual norms this close are tied, and one this small is a perfect fit. In the units of r."""
         return float(self.noise[self.p]) * (TIE / ROUNDING)
+
+    @property
+    def least_rss(self) -> float:
+        """No set of columns has a smaller RSS, however their rank is judged."""
+        return float(self.r[self.p, self.p]) ** 2 * self.unit if self.n > self.p + 1 else 0.0
+
+    def select(self, columns: Ints) -> "Factor":
+        """The factor of these columns alone, which need not be triangular."""
+        kept = np.append(columns, self.p)
+        rows = np.zeros((len(self.r) + 3, padded(len(kept))))
+        rows[:-3, : len(kept)], rows[-3:, : len(kept)] = (
+            self.r[:, kept],
+            np.array([self.mean, self.scale, self.noise])[:, kept],
+        )
+        return replace(self, r=rows[:-3], mean=rows[-3], scale=rows[-2], noise=rows[-1], p=len(columns))
 
 
 def frozen(array: Floats) -> Floats:

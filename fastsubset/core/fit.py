@@ -12,11 +12,13 @@ from ..kernels.memory import empty, padded, zeros
 from ..kernels.moves import change_columns, fit_response, score_columns
 from ..kernels.tableau import Tableau
 from .factor import Factor
+from .request import to_mask
 
+_WORK_A_CALL = 100_000_000  # multiplications; Ctrl-C is seen between calls
 _NO_INVERSE = np.zeros((0, 0))
 
 
-def tableau(rows: int, noise: Floats) -> Tableau:
+def _tableau(rows: int, noise: Floats) -> Tableau:
     """A tableau of zeros, with one column for each entry of `noise`."""
     doubt, coef, scratch = np.zeros((3, rows + 1))
     return Tableau(zeros(rows, len(noise)), noise, np.zeros(rows + 1, np.int64), doubt, coef, scratch)
@@ -35,7 +37,7 @@ class Fit:
         self.aliased: list[int] = []
         self.rank = 0  # without the intercept
         self.rss = 0.0
-        self._tableau = tableau(len(factor.r), factor.noise)
+        self._tableau = _tableau(len(factor.r), factor.noise)
         self._tableau.a[:] = factor.r
         self.change(add=columns)
 
@@ -53,8 +55,11 @@ class Fit:
         waiting = [column for column in self.aliased if self.held[column]]
         new = [column for column in add if not self.held[column]]
         tried = np.array(waiting + new if dropped else new, np.int64)
-        self.rank, rss = change_columns(self._tableau, self.rank, self.factor.p, self.held, tried)
-        self.held[new] = True
+        t, p = self._tableau, self.factor.p
+        step = 1 + _WORK_A_CALL // (t.a.size + 1)
+        for start in range(0, len(tried) or 1, step):
+            self.rank, rss = change_columns(t, self.rank, p, self.held, tried[start : start + step])
+            self.held[tried[start : start + step]] = True
         self.rss = rss * self.factor.unit
         pivots = set(self.pivots.tolist())
         self.aliased = [column for column in waiting + new if column not in pivots]
@@ -122,3 +127,18 @@ class Fit:
         inverse = zeros(self.rank, padded(self.rank))
         fit_response(self._tableau, self.rank, self.factor.p, inverse)
         return inverse[:, : self.rank] / self.factor.scale[self.pivots, None]
+
+
+def rank_and_rss(factor: Factor, columns: int) -> tuple[int, float]:
+    """Of a set of columns. The RSS of a perfect fit is exactly zero."""
+    chosen, most = np.flatnonzero(to_mask(columns, factor.p)), factor.n - factor.intercept
+    if len(chosen) > most + 16:  # a few more columns than rows usually span everything already
+        rank, rss = rank_and_rss(factor, columns & (1 << int(chosen[most + 8])) - 1)
+        if rank >= most:
+            return rank, rss
+    fit = (
+        Fit(factor.select(chosen), range(len(chosen)))
+        if 2 * len(chosen) < factor.p
+        else Fit(factor, chosen.tolist())
+    )
+    return fit.rank, 0.0 if fit.perfect else fit.rss

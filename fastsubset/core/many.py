@@ -82,9 +82,7 @@ def _in_batches(batch: Batch, p: int, hi: int, effort: Effort) -> None:
             space.work[: space.rows], space.mean, space.scale, space.noise, n, p, n, batch.intercept
         )
         request = Request(factor, None, 0, 2**p - 1, 0, hi)
-        searcher = Searcher(
-            new_problem(request)._replace(signal=signal), new_board(request), p, levels=hi + 2
-        )
+        searcher = Searcher(new_problem(request)._replace(signal=signal), new_board(request), p, levels=p + 2)
         searchers.append(searcher)
         report = Report(
             np.empty((hi + 1, p // 64 + 1), np.int64), np.empty(hi + 1, np.int64), np.empty(hi + 1)

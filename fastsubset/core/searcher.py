@@ -9,7 +9,7 @@ from ..kernels.search.state import METER, NODE, Board, Problem, Scratch, Search,
 from ..kernels.search.tree import advance
 from ..kernels.simd import LANES
 from ..kernels.tableau import Tableau
-from .request import Request, Task, from_words, to_words
+from .request import Request, Task, from_words, to_bits, to_words
 
 STACK_BYTES = 2**28  # for each thread; a deeper tree spills its waiting nodes as tasks
 _LEAST_TASK = 500_000  # work; a smaller task would cost more to split than to finish
@@ -20,7 +20,7 @@ _NO_SETS = np.zeros((0, 0), np.int64)
 def new_problem(request: Request) -> Problem:
     factor, blocks = request.factor, request.blocks
     forced = to_words(request.forced, factor.p)
-    owner, needs, needed_by = _NO_TERMS
+    owner, needs, needed_by, compound = *_NO_TERMS, 0
     if blocks is not None:
         owner, columns = blocks.owner, np.arange(factor.p)
         own = np.zeros((blocks.count, len(forced)), np.int64)
@@ -29,7 +29,9 @@ def new_problem(request: Request) -> Problem:
         term, margin = blocks.needs.T
         np.bitwise_or.at(needs, term, own[margin])
         np.bitwise_or.at(needed_by, margin, own[term])
-    return Problem(factor.r, factor.noise, factor.p, forced, owner, needs, needed_by, np.zeros(1, np.int64))
+        compound = to_bits((np.bitwise_count(needs.view(np.uint64)).sum(axis=1) > 1)[owner])
+    terms = owner, needs, needed_by, to_words(compound, factor.p)
+    return Problem(factor.r, factor.noise, factor.p, forced, *terms, np.zeros(1, np.int64))
 
 
 def _allocate(owner: object, problem: Problem, board: Board, lanes: int, levels: int | None) -> Search:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from .blocks import Blocks
+from .fit import rank_and_rss
 from .request import Request, Task, to_bits, to_mask
 
 MOST_LANES = 2048  # a node holds matrices with this many rows and columns at most
@@ -24,7 +25,7 @@ def first_tasks(request: Request) -> tuple[Iterator[Task], int]:
     whole = Task(request.forced, request.free, 0, request.hi)
     if request.free.bit_count() <= MOST_LANES:
         return iter([whole]), request.free.bit_count()
-    k = max(1, request.hi)
+    k = max(1, request.hi - rank_and_rss(request.factor, request.forced)[0])
     groups = _groups(request, WIDE_LANES // k) if k <= MOST_WIDE_SIZE else [request.free]
     lanes = sum(sorted(group.bit_count() for group in groups)[-k:])
     if lanes > MOST_LANES:

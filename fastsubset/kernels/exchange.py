@@ -7,7 +7,7 @@ from ..arrays import Bools, Floats
 from .jit import entry, kernel
 from .moves import pivot_variances, residual_products, score_adds
 from .simd import LANES, load, lowest_bit, store
-from .tableau import Tableau, back_substitute, enter, leave, rounding, unexplained
+from .tableau import Tableau, back_substitute, enter, is_real, leave, rounding, unexplained
 from .views import matrix_in, views
 
 
@@ -56,7 +56,7 @@ def _best_swap(
                 left = squares[j] + loadings[i, j] * loadings[i, j] * inverse
                 product = cross[j] + loadings[i, j] * coef * inverse
                 rss = without - product * product / left
-                if rss < least and math.sqrt(left) > rounding(t, rank, j, math.sqrt(left)):
+                if rss < least and is_real(math.sqrt(left), rounding(t, rank, j, math.sqrt(left))):
                     row, column, least = i, j, rss
     return row, column
 

@@ -85,9 +85,9 @@ def _absorb(data: Rows, out: Reduction, start: int, count: int, top: int) -> Non
             value = (load(row, c) - load(out.mean, c)) * weight
             store(row, c, value)
             store(out.peak, c, larger(magnitude(value), load(out.peak, c)))
-    for j in range(-1, data.p + 1 if top else 0):
-        pivot, column, left = (out.rows, data.p + 1, 0) if j < 0 else (j, j, j)
-        reflect(out.work, pivot, top, top + count, column, left, out.scratch)
+    reflect(out.work, out.rows, top, top + count, data.p + 1, 0, out.scratch)  # takes out the means
+    for j in range(data.p + 1 if top else 0):
+        reflect(out.work, j, top, top + count, j, j, out.scratch)
 
 
 @kernel

@@ -12,6 +12,9 @@ from .rotations import reflect, rotate
 from .simd import LANES, load, splat, store
 
 _SAFELY_INDEPENDENT = 1e-6
+# After a pivot that only just passed, the rounding allowed for can reach a whole column. But the allowance
+# is a thousand times what arithmetic leaves, so a residual above this share of a column is always real.
+MOST_ROUNDING = 0.01
 
 
 class Tableau(NamedTuple):
@@ -45,7 +48,7 @@ def unexplained(t: Tableau, rank: int, column: int) -> float:
 
 @kernel
 def rounding(t: Tableau, rank: int, column: int, residual: float) -> float:
-    """How much of a column's residual norm may be rounding. If all of it, the column is dependent.
+    """How much of a column's residual norm may be rounding.
 
     That is the column's own noise plus each pivot column's noise times its coefficient. A cheap upper
     bound serves wherever it is far below the residual.
@@ -73,10 +76,18 @@ def make_pivot(t: Tableau, rank: int, column: int, left: int) -> None:
 
 
 @inline
-def _judge_pivot(t: Tableau, row: int) -> float:
+def is_real(residual: float, error: float) -> bool:
+    """Whether a column with this residual norm, and this much `rounding` in it, adds rank."""
+    return residual > error or residual > MOST_ROUNDING
+
+
+@inline
+def judge_pivot(t: Tableau, row: int) -> float:
+    """Set a new pivot's doubt. Returns its rounding."""
     pivot = abs(t.a[row, t.pivots[row]])
-    t.doubt[row] = rounding(t, row, t.pivots[row], pivot) / pivot
-    return float(t.doubt[row])
+    error = rounding(t, row, t.pivots[row], pivot)
+    t.doubt[row] = error / pivot
+    return error
 
 
 @kernel
@@ -85,7 +96,7 @@ def enter(t: Tableau, rank: int, column: int, left: int) -> bool:
     if rank == len(t.a):
         return False
     make_pivot(t, rank, column, left)
-    return _judge_pivot(t, rank) < 1
+    return is_real(abs(t.a[rank, column]), judge_pivot(t, rank))
 
 
 @kernel
@@ -94,7 +105,7 @@ def leave(t: Tableau, rank: int, row: int) -> None:
     for i in range(row, rank - 1):
         t.pivots[i] = t.pivots[i + 1]
         rotate(t.a[i], t.a[i + 1], t.pivots[i])
-        _judge_pivot(t, i)
+        judge_pivot(t, i)
 
 
 @kernel

@@ -89,6 +89,7 @@ def _items(given: Any, count: int, argument: str) -> list[Any]:
     """One name or position, several, or a mask, as a list of names and positions."""
     if given is None:
         return []
+    given = given.tolist() if isinstance(given, np.ndarray) else given
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not items or not all(isinstance(item, bool | np.bool_) for item in items):
         return items

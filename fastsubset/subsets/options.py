@@ -34,7 +34,7 @@ def positive(value: Any, name: str, zero: bool = False) -> float:
         raise InputError(
             f"{name} must be a number {'from zero up' if zero else 'above zero'}, not {value!r}."
         )
-    return float(value)
+    return float(value) if value < 1e300 else math.inf
 
 
 def one_of(value: Any, name: str, choices: Sequence[Any]) -> Any:

@@ -88,9 +88,9 @@ class Subsets:
         setting, found = self._setting, self._found
         floors = np.full(setting.hi + 1, np.inf)
         if found.floors is not None:
-            floors[: len(found.floors)] = found.floors.clip(0 if setting.saturated else setting.full[1])
+            floors[: len(found.floors)] = found.floors.clip(setting.factor.least_rss)
         elif not self.optimal:
-            floors[found.size] = 0 if setting.saturated else setting.full[1]
+            floors[found.size] = setting.factor.least_rss
         floors[: setting.lo if self.criterion is not None else max(setting.lo, 1)] = np.inf
         np.minimum.at(floors, found.size[self._listed], found.rss[self._listed])
         sizes = np.flatnonzero(floors < np.inf)

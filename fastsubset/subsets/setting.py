@@ -6,12 +6,10 @@ import math
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from ..core.criteria import Criteria, Criterion
 from ..core.factor import Factor
-from ..core.fit import Fit
-from ..core.request import Found, Request, to_mask
+from ..core.fit import rank_and_rss
+from ..core.request import Found, Request
 from ..errors import InputError, warn
 from .candidates import Candidates
 from .options import MOST_MODELS, check_result_size, positive, whole
@@ -27,7 +25,9 @@ class Setting:
         self.nvmin = None if nvmin is None else whole(nvmin, "nvmin", 0)
         self.nvmax = None if nvmax is None else whole(nvmax, "nvmax", 0)
         self._sigma2 = None if sigma2 is None else positive(sigma2, "sigma2")
-        self.smallest = self._fit(candidates.forced)[0] if candidates.forced else 0
+        if self._sigma2 is not None and not 1e-280 < self._sigma2 < 1e280:
+            raise InputError(f"sigma2 must lie within 1e±280, not {sigma2!r}.")
+        self.smallest = rank_and_rss(factor, candidates.forced)[0] if candidates.forced else 0
         self.room = (
             factor.n - factor.intercept - 1
         )  # the largest size that leaves a residual degree of freedom
@@ -40,7 +40,7 @@ class Setting:
     @cached_property
     def full(self) -> tuple[int, float]:
         """The rank and the RSS of the model with every candidate."""
-        return self._fit(self.candidates.forced | self.candidates.free)
+        return rank_and_rss(self.factor, self.candidates.forced | self.candidates.free)
 
     @property
     def saturated(self) -> bool:
@@ -78,10 +78,6 @@ class Setting:
     def check_can_choose(self, criterion: Criterion) -> None:
         if self.saturated and (self._sigma2 if criterion == "cp" else self.nvmax) is None:
             raise saturation_error(self.factor.n, criterion)
-
-    def _fit(self, columns: int) -> tuple[int, float]:
-        fit = Fit(self.factor, np.flatnonzero(to_mask(columns, self.factor.p)).tolist())
-        return fit.rank, 0.0 if fit.perfect else fit.rss
 
     def _why_no_size(self) -> str:
         asked = f"force_in gives size {self.smallest}" if self.lo == self.smallest else f"nvmin is {self.lo}"

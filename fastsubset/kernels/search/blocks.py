@@ -12,7 +12,7 @@ from .state import STOP, Search
 
 @inline
 def has_blocks(s: Search, level: int) -> bool:
-    return len(s.problem.owner) > 0 and not s.stack.nodes[level].untracked
+    return bool(s.stack.nodes[level].compound) and not s.stack.nodes[level].untracked
 
 
 @inline

@@ -2,7 +2,8 @@
 
 Being tied is not transitive, so a tie cannot be broken when it is met without the result depending
 on the order of the search. A list instead keeps every model that could still be reported, and
-`write_report` breaks the ties once, at the end.
+`write_report` breaks the ties once, at the end. Residual norms are rounded up to a grid of TIE_STEPS
+a tie, and only nbest models of one score can matter, which bounds the length of a list.
 """
 
 import math
@@ -13,6 +14,7 @@ from ..views import exchange, views
 from .sets import compare, union
 from .state import Board, Set
 
+TIE_STEPS = 8
 NEARLY_PERFECT = 1e-11  # the most rounding that a residual norm may hold and still count as zero
 
 
@@ -52,18 +54,6 @@ def _move(order: Ints, source: int, target: int) -> None:
 
 
 @kernel
-def _is_outranked(board: Board, index: int, place: int) -> bool:
-    """Whether nbest models come before the one at this place, whatever else is found."""
-    entries, order = board.entries[index], board.order[index]
-    low, before = entries[order[place]].low, place
-    for i in range(place - 1, -1, -1):
-        if entries[order[i]].score < low:
-            break
-        before -= entries[order[i]].low > low or _precedence(board, index, order[i], order[place]) > 0
-    return before >= board.nbest
-
-
-@kernel
 def _trim(board: Board, index: int) -> float:
     """Remove the models that can no longer be reported. Returns the score that the others must tie."""
     entries, order = board.entries[index], board.order[index]
@@ -71,14 +61,9 @@ def _trim(board: Board, index: int) -> float:
     cutoff = entries[order[0]].score + board.reach if board.reach < math.inf else math.inf
     if count >= board.nbest and entries[order[board.nbest - 1]].score < cutoff:
         cutoff = entries[order[board.nbest - 1]].score
-    for place in range(count - 1, 0, -1):
-        model = entries[order[place]]
-        if place < board.nbest and model.score <= cutoff:
-            break
-        if model.low > cutoff or _is_outranked(board, index, place):
-            count -= 1
-            _move(order, place, count)
-    board.counts[index] = count - (count == len(order))  # one slot always stays unused
+    while entries[order[count - 1]].low > cutoff or count == len(order):  # one slot must stay unused
+        count -= 1
+    board.counts[index] = count
     return float(cutoff)
 
 
@@ -98,7 +83,13 @@ def _insert(board: Board, index: int) -> None:
             worse = precedence > 0
         place, end = (middle + 1, end) if worse else (place, middle)
     _move(order, count, place)
-    board.counts[index] = count + 1
+    end = place + 1
+    while end <= count and entries[order[end]].score == entries[new].score:
+        end += 1
+    if end > board.nbest and entries[order[end - 1 - board.nbest]].score == entries[new].score:
+        _move(order, end - 1, count)  # nbest others with its score take precedence
+    else:
+        board.counts[index] = count + 1
 
 
 @kernel
@@ -113,7 +104,7 @@ def _lower_mark(board: Board, size: int, cutoff: float) -> None:
     """To the greatest RSS that ties with a score."""
     room = cutoff - board.offset[size]
     rss = math.exp(room) if board.logarithmic else room / board.slope[size]
-    norm = (math.sqrt(rss) if rss else NEARLY_PERFECT) + board.tolerance[0]
+    norm = (math.sqrt(rss) if rss else NEARLY_PERFECT) + board.tolerance[0] * (1 + 0.5 / TIE_STEPS)
     mark = norm * norm if rss >= 0 else -math.inf
     if mark < board.marks[size]:
         board.marks[size] = mark
@@ -124,13 +115,15 @@ def record(board: Board, columns: Set, size: int, rss: float, norm: float) -> No
     """Put a model on the board if it belongs there. It is ranked by `norm`, which is 0 if it is perfect."""
     if norm * norm > board.marks[size] or (norm and size < board.lo):
         return
+    step = board.tolerance[0] / TIE_STEPS
+    steps = math.ceil(norm / step)
     index = size if board.by_size else 0
     while exchange(board.lock, 1):
         pass
     slot = board.order[index, board.counts[index]]
     model = board.entries[index, slot]
-    model.score = _score(board, size, norm)
-    model.low = _score(board, size, norm - board.tolerance[0] if norm > board.tolerance[0] else 0.0)
+    model.score = _score(board, size, steps * step)
+    model.low = _score(board, size, max(steps - TIE_STEPS, 0) * step)
     model.rss, model["size"] = rss if norm else 0.0, size
     union(board.sets[index, slot], columns, columns)
     _insert(board, index)

@@ -11,9 +11,10 @@ from ..jit import inline, kernel
 from ..simd import LANES, lane_numbers, larger, largest, load, lowest_bit, splat, store, where
 from .blocks import has_blocks, pool
 from .matrices import square_in, subtract_outer
-from .sets import difference, toggle, union
+from .sets import difference, has, has_terms, toggle, union
 from .state import Search
 
+_NEAR_SCANS = 5  # with so few sizes to go, decide compound terms first, so that scans can finish the rest
 _URGENCY = 0.01  # of the RSS: the bonus of an untracked lane, since deciding it helps to make H whole
 _HOLDING_SHARE = 0.3  # of a node's work, the part that is typically in the half that holds the lane
 _GAIN_SHARE = 0.2  # the weight of a lane's add gain, beside its drop cost, in choosing where to branch
@@ -112,6 +113,10 @@ def choose_lane(s: Search, level: int) -> int:
     score, best = s.scratch.cost, splat(-1.0)
     if has_blocks(s, level):
         pool(s, level, score, False)
+    if node.compound and node.hi - node["size"] <= _NEAR_SCANS:
+        for k in range(node.m):
+            j = stack.live[level, k]
+            score[j] += 4 * node.rss_fixed * has(s.problem.compound, stack.column[node.frame, j])
     for c in range(0, node.width, LANES):
         cross = load(stack.cross[level], c)
         gain = cross * cross / load(stack.squares[level], c)
@@ -132,7 +137,7 @@ def branch(s: Search, level: int, lane: int) -> None:
     stack, problem = s.stack, s.problem
     column = stack.column[stack.nodes[level].frame, lane]
     fixed, free = stack.fixed[level], stack.free[level]
-    if len(problem.owner):
+    if has_terms(s):
         term = problem.owner[column]
         union(stack.fixed[level + 1], fixed, problem.needs[term])
         difference(stack.free[level + 1], free, problem.needs[term])

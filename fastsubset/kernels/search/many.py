@@ -46,14 +46,14 @@ def _solve(s: Search, batch: Batch, report: Report, problem: int, scale: float) 
     work(s, _UNLIMITED)
     for row in range(write_report(s.board, report.sets, report.sizes, report.rss)):
         size = report.sizes[row]
-        batch.rss[problem, size] = report.rss[row] * scale * scale
+        batch.rss[problem, size] = report.rss[row] * scale**2
         for column in range(p):
             batch.which[problem, size, column] = has(report.sets[row], column)
     if not math.isnan(batch.rss[problem, len(s.board.marks) - 1]) and len(s.board.marks) > p:
         batch.full[problem, 0], batch.full[problem, 1] = p, batch.rss[problem, p]
     else:
         rank, _, rss, _ = fit(s, batch.every_column)
-        batch.full[problem, 0], batch.full[problem, 1] = rank, rss * scale * scale
+        batch.full[problem, 0], batch.full[problem, 1] = rank, rss * scale**2
     batch.tolerance[problem] = s.board.tolerance[0] * scale
 
 

@@ -5,6 +5,7 @@ from ..jit import inline, kernel
 from ..memory import row_length
 from ..simd import LANES, load, splat, store
 from ..views import matrix_in
+from .state import STOP, Search
 
 
 @inline
@@ -57,10 +58,10 @@ def multiply(matrix: Floats, live: Ints, m: int, v: Floats, out: Floats) -> None
         store(out, c5, s5)
 
 
-@kernel
-def cross_products(a: Floats, first: int, end: int, i: int, out: Floats) -> None:
-    """Write rows i to i + 3 of a'a, using rows `first` to `end` of a."""
-    for c in range(0, len(out), LANES):
+@inline
+def _cross_products(a: Floats, first: int, end: int, i: int, out: Floats, whole: bool) -> None:
+    """Write rows i to i + 3 of a'a: whole, or only the vector that holds their diagonal."""
+    for c in range(0 if whole else i & -LANES, len(out) if whole else i + 1, LANES):
         s0 = s1 = s2 = s3 = splat(0.0)
         for k in range(first, end):
             row = a[k]
@@ -73,3 +74,13 @@ def cross_products(a: Floats, first: int, end: int, i: int, out: Floats) -> None
         store(out[i + 1], c, s1)
         store(out[i + 2], c, s2)
         store(out[i + 3], c, s3)
+
+
+@kernel
+def fill_products(s: Search, a: Floats, first: int, end: int, out: Floats, shift: float, whole: bool) -> None:
+    """out = a'a over rows `first` to `end` of a, with its diagonal changed by the share `shift`."""
+    for i in range(0, len(out), 4):
+        if s.problem.signal[0] != STOP:
+            _cross_products(a, first, end, i, out, whole)
+    for i in range(len(out)):
+        out[i, i] *= 1 + shift

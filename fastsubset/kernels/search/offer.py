@@ -12,10 +12,11 @@ from ..simd import LANES, lowest_bit, store
 from ..tableau import Tableau, enter, regress, unexplained
 from ..views import matrix_in, views
 from .board import NEARLY_PERFECT, record
-from .sets import count, difference
+from .sets import count, difference, has_terms
 from .state import EPS, Search, Set
 
 QR_ERROR = 8 * EPS  # what rounding in the factor's transformations can do to a column
+_FELT = 0.25  # the share of such an error that can lie along the residual, and so change its norm
 
 
 @inline
@@ -44,9 +45,9 @@ def load_columns(s: Search, t: Tableau, at: int, columns: Set) -> int:
     for i in range(len(a)):
         for c in range((at + LANES - 1) & -LANES, len(a[0]), LANES):
             store(a[i], c, 0.0)
-    for others in range(2):
+    for turn in range(2):
         for word in range(len(columns)):
-            bits = columns[word] & (forced[word] ^ -others)
+            bits = columns[word] & (forced[word] if turn == 0 else ~forced[word])
             while bits:
                 _copy_column(s, t, 64 * word + lowest_bit(bits), at)
                 bits &= bits - 1
@@ -101,8 +102,9 @@ def offer(s: Search, columns: Set) -> None:
     rank, aliased, rss, error = fit(s, columns)
     if rank >= len(s.board.marks):
         return
-    if aliased and (len(s.problem.owner) == 0 or _has_idle_term(s, columns, rank)):
+    if aliased and (not has_terms(s) or _has_idle_term(s, columns, rank)):
         return
     norm = math.sqrt(rss)
     perfect = norm <= s.board.tolerance[0] + (error if error < NEARLY_PERFECT else NEARLY_PERFECT)
-    record(s.board, columns, rank, rss, 0.0 if perfect else norm + error)
+    record(s.board, columns, rank, rss, 0.0 if perfect else norm + error * _FELT)
+    s.meter[0].work += s.board.nbest // LANES

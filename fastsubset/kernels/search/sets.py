@@ -2,7 +2,13 @@
 
 from ..jit import inline, kernel
 from ..simd import count_bits
-from .state import Set
+from .state import Search, Set
+
+
+@inline
+def has_terms(s: Search) -> bool:
+    """Whether some columns of the problem cannot come and go alone."""
+    return len(s.problem.owner) > 0
 
 
 @inline
@@ -25,6 +31,14 @@ def union(out: Set, one: Set, other: Set) -> None:
 def difference(out: Set, one: Set, other: Set) -> None:
     for word in range(len(out)):
         out[word] = one[word] & ~other[word]
+
+
+@inline
+def overlap(one: Set, other: Set) -> bool:
+    common = 0
+    for word in range(len(one)):
+        common |= one[word] & other[word]
+    return common != 0
 
 
 @kernel

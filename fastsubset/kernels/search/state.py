@@ -25,6 +25,7 @@ class Problem(NamedTuple):
     owner: Ints  # by column: its term. Empty if every column can come and go alone.
     needs: Ints  # by term: the Set of its own columns and its margins'
     needed_by: Ints  # by term: the Set of its own columns and those of the terms that need it
+    compound: Set  # the columns that bring others with them
     signal: Ints  # one number, which the driver sets to call the threads back early
 
 
@@ -55,6 +56,7 @@ NODE = np.dtype(
         ("lo", np.int64),  # the window: sizes from lo to hi are still open
         ("hi", np.int64),
         ("size", np.int64),  # the rank of the fixed columns
+        ("spare", np.int64),  # 0, unless that rank is in doubt: `size` is then the least, and this the rest
         ("m", np.int64),  # the number of live lanes
         ("width", np.int64),  # all lanes, in whole vectors
         ("frame", np.int64),  # the level whose refresh gave columns their lanes
@@ -69,6 +71,7 @@ NODE = np.dtype(
         ("rss_worn", float),  # below this, too few digits of rss_fixed are left
         ("threshold", float),  # the relaxation's soft threshold; 0 if H is not scaled for it
         ("share", float),  # roughly how much of the whole search this node is, for showing progress
+        ("compound", np.bool_),  # whether a free column brings others with it
         ("stale", np.bool_),  # only the window, rss_all and the two Sets mean anything
     ],
     align=True,

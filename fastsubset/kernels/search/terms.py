@@ -10,7 +10,7 @@ from ...arrays import Floats
 from ..jit import kernel
 from .blocks import tally_terms, term_of
 from .branch import drop_lane, fix_lane, update_matrices
-from .sets import has
+from .sets import has, overlap
 from .state import STOP, Search
 
 
@@ -29,6 +29,7 @@ def catch_up(s: Search, level: int) -> None:
             fix_lane(s, level, level, lane)
         else:
             drop_lane(s, level, lane)
+    node.compound = overlap(stack.free[level], s.problem.compound)
 
 
 @kernel

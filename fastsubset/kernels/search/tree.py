@@ -15,6 +15,7 @@ from .offer import offer
 from .perspective import relax, relaxed_floor
 from .refresh import refresh, refresh_work
 from .scans import offer_near, scan_pairs, scan_singles
+from .sets import has_terms
 from .state import SHARE, STOP, Search
 from .terms import catch_up, reachable_marks
 
@@ -84,17 +85,19 @@ def _close_by_relaxation(s: Search, level: int, marks: Floats, steps: int) -> No
 @inline
 def _narrow(s: Search, level: int, fresh: bool) -> None:
     """Take from a ready node's window every size that can be settled without branching."""
-    node, marks, terms = s.stack.nodes[level], s.board.marks, len(s.problem.owner) > 0
-    if node.lo <= node["size"]:
+    node, marks = s.stack.nodes[level], s.board.marks
+    if node.spare:  # the fixed columns' size is not known, nor that a child's is larger
+        if fresh:
+            offer_near(s, level, False, -1, -1)
+    elif node.lo <= node["size"]:
         if node["size"] <= node.hi and node.rss_fixed <= marks[node["size"]]:
             offer_near(s, level, False, -1, -1)
         node.lo = node["size"] + 1
-    if node.hi > node["size"] + node.m:
-        node.hi = node["size"] + node.m
+    node.hi = min(node.hi, node["size"] + node.spare + node.m if node.m else -1)
     if has_blocks(s, level):
         marks = reachable_marks(s, level)
     _close_by_costs(s, level, marks)
-    if not terms:
+    if not (node.compound or node.spare):
         _close_end_sizes(s, level)
     if node.lo <= node.hi and node.threshold:
         _close_by_relaxation(s, level, marks, _FIRST_STEPS if fresh else _STEPS)
@@ -121,7 +124,7 @@ def work(s: Search, budget: int) -> bool:
         fresh = node.stale
         if fresh and node.lo <= node.hi:
             refresh(s, level)
-        if len(s.problem.owner) and node.lo <= node.hi:
+        if has_terms(s) and node.lo <= node.hi:
             catch_up(s, level)
         if node.lo <= node.hi:
             if node.stale:
