@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import pickle
 import subprocess
 import sys
@@ -56,7 +57,7 @@ class Bench:
             else:
                 Path(folder, "job.pickle").write_bytes(pickle.dumps((job, first, second)))
                 command = [sys.executable, HERE / "worker.py", solver, folder, self.budget, self.threads]
-            timing = _run(list(map(str, command)), self.limit)
+            timing = _run(list(map(str, command)), folder, self.limit)
         if timing.status == "failed":
             self.faults.append(f"{solver} failed")
         return timing
@@ -80,10 +81,11 @@ def missed_optima(ours: np.ndarray, theirs: np.ndarray) -> int | None:
     return int(np.sum(excess > TOLERANCE)) if np.all(excess >= -TOLERANCE) else None
 
 
-def _run(command: list[str], limit: float) -> Timing:
+def _run(command: list[str], folder: str, limit: float) -> Timing:
     """Only the first timed call is held to the limit, so a time-out is a true lower bound on one call."""
     expired = threading.Event()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    environment = os.environ | {"TMPDIR": folder}  # so that a killed solver leaves no files
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         timer = threading.Timer(limit, lambda: (expired.set(), process.kill()))
         try:
             for line in process.stdout:

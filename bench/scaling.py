@@ -10,7 +10,7 @@ from tables import header, peer_cell, row, time_cell
 from workloads import ar1
 
 N, RHO, TRUE = 500, 0.35, 5
-PREDICTORS = (8, 10, 12, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60, 70, 80, 90, 100)
+PREDICTORS = (8, 10, 12, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60, 70, 80, 90, 100, 120)
 COLOURS = {
     US: "#0072B2",
     "lmSubsets": "#D55E00",
@@ -74,7 +74,7 @@ def draw(curves: Curves, bench: Bench, picture: Path) -> None:
     ax.minorticks_off()
     ax.grid(axis="y", color="#e5e5e5")
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False, loc="lower right")
+    ax.legend(loc="lower right", edgecolor="white", framealpha=1)
     figure.suptitle("Time to find the best subset of every size", weight="bold")
     ax.set_title(
         f"n = {N}, correlation {RHO} between neighbours, {US} on {bench.threads} "

@@ -2,11 +2,11 @@
 # Usage: Rscript worker.R ADAPTER FOLDER BUDGET
 arguments <- commandArgs(trailingOnly = TRUE)
 source(arguments[1])
-setwd(arguments[2])
+folder <- arguments[2]
 budget <- as.numeric(arguments[3])
-job <- dget("job.R")
+job <- dget(file.path(folder, "job.R"))
 
-read_array <- function(file, shape) drop(array(readBin(file, "double", prod(shape)), shape))
+read_array <- function(file, shape) drop(array(readBin(file.path(folder, file), "double", prod(shape)), shape))
 second <- read_array("second.bin", job$second)
 if (is.null(job$formula)) {
   first <- read_array("first.bin", job$first)
