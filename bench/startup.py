@@ -32,9 +32,9 @@ def startup() -> None:
     with tempfile.TemporaryDirectory() as cache:
         seconds, _ = launch(cache, "-c", "import numpy, pandas, numba")
         row("`import numpy, pandas, numba`", duration(seconds), "")
-        seconds, said = launch(cache, "-c", "import fastsubset")
+        seconds, said = launch(cache, "-c", "from fastsubset import *")
         compiled = said or any(path.is_file() for path in Path(cache).rglob("*"))
-        row("`import fastsubset`", duration(seconds), target_cell("compiles nothing", not compiled))
+        row("`from fastsubset import *`", duration(seconds), target_cell("compiles nothing", not compiled))
         seconds, said = launch(cache, "-c", SEARCH, repeats=1)
         target = target_cell("under 15 s, and says that it is compiling", seconds < 15 and said)
         row("a search of mtcars, empty cache", duration(seconds), target)

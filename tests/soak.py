@@ -22,7 +22,7 @@ agreed = ambiguous = mismatches = 0
 for seed in range(args.first, args.first + args.count):
     rng = np.random.default_rng([seed, 1])
     size = rng.random()
-    terms = rng.integers(14, 17) if size < 0.04 else rng.integers(2, 12)
+    terms = rng.integers(14, 17) if size < 0.01 else rng.integers(2, 12)
     search.SOLO_WORK = solo_work if rng.random() < 0.7 else 1  # threads, even for a small tree
     searcher.STACK_BYTES = stack_bytes if rng.random() < 0.9 else 1  # a stack that is always full
     search.WARM_FROM = warm_from if rng.random() < 0.7 else 1

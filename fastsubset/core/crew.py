@@ -24,7 +24,6 @@ class Crew:
         self._signal = first.state.problem.signal
         self._unstarted = tasks
         self._queue: list[Task] = []
-        self._handed_out = first.share
         self._threads: list[threading.Thread] = []
         self._idle = 0
         self._error: BaseException | None = None
@@ -33,13 +32,6 @@ class Crew:
     @property
     def nodes(self) -> int:
         return sum(searcher.nodes for searcher in self._searchers)
-
-    @property
-    def done(self) -> float:
-        """Roughly what share of the search is over."""
-        with self._changed:
-            waiting = sum(task.share for task in self._queue)
-            return self._handed_out - waiting - sum(searcher.share for searcher in self._searchers)
 
     def run(self, carry_on: Callable[[], bool], join_in: bool) -> None:
         """Search until all is done or `carry_on`, which this thread asks often, says no.
@@ -113,7 +105,6 @@ class Crew:
         with self._changed:
             if not self._queue and (task := next(self._unstarted, None)):
                 self._queue.append(task)
-                self._handed_out += task.share
             if self._queue:
                 searcher.start(self._queue.pop())
             elif not any(other.open_levels for other in self._searchers):

@@ -66,9 +66,10 @@ class Greedy:
 
     def _best_moves(self, walk: Walk, moves: Moves) -> Iterator[Bools]:
         """The models after the nbest moves to each size, and after the one that a tie would choose."""
-        for size in set(moves.rank.tolist()):
+        for size in np.flatnonzero(np.bincount(moves.rank)):
             same = _only(moves, moves.rank == size)
-            best = same.block[same.rss.argsort(kind="stable")[: self._request.nbest]]
+            count = min(self._request.nbest, len(same.rss))
+            best = same.block[same.rss.argpartition(count - 1)[:count]]
             for block in {self._choose(walk, same), *best.tolist()}:
                 if self._blocks.plain:
                     held = walk.held.copy()

@@ -67,7 +67,7 @@ def solve_many(
 
 def _part(effort: Effort, i: int, count: int) -> Callable[[Progress], None] | None:
     report = effort.report
-    return report and (lambda progress: report(Progress((i + progress.done) / count, progress.nodes)))
+    return report and (lambda progress: report(Progress(i / count, progress.nodes)))
 
 
 def _in_batches(batch: Batch, p: int, hi: int, effort: Effort) -> None:

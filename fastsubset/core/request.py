@@ -33,7 +33,6 @@ class Task(NamedTuple):
     lo: int
     hi: int
     floor: float = 0.0  # none of them has a smaller RSS, with the TSS as 1
-    share: float = 1.0  # roughly how much of the whole search this is
 
     def lower_floors(self, floors: Floats) -> None:
         """To an RSS, by size, that none of its models can beat."""

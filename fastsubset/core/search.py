@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints
 from ..kernels.jit import CORES
 from .board import new_board, report
 from .crew import Crew
@@ -22,12 +21,13 @@ from .tasks import first_tasks
 SOLO_WORK = 1_000_000  # done before any thread starts: about half a millisecond
 SOLO_LANES = 256  # with more, even one step may take too long to keep Ctrl-C waiting
 WARM_FROM = 20  # columns; a smaller tree costs less than its warm start
+_WARM_STEPS = 6
 _WARM_WORK = 1e9  # multiplications
 REPORT_SECONDS = 0.1
 
 
 class Progress(NamedTuple):
-    done: float  # a rough share
+    done: float  # the share of a job's searches that are over; how much is left of one cannot be told
     nodes: int
 
 
@@ -36,7 +36,6 @@ class Opening(NamedTuple):
 
     request: Request
     searcher: Searcher  # with the board, and the rest of the first task
-    share: float  # the first task's
     tasks: Iterator[Task]  # the others
     lanes: int
     deadline: float  # by `time.perf_counter`
@@ -92,13 +91,21 @@ def greedy_search(request: Request, method: str) -> Found:
     return report(request, board)
 
 
-def warm_start(request: Request) -> Ints:
-    """Good models of single columns, one a size, by sequential replacement."""
-    factor = request.factor
-    fit = Fit(factor, np.flatnonzero(to_mask(request.forced, factor.p)).tolist())
+def warm_start(request: Request, searcher: Searcher) -> None:
+    """Set good marks by sequential replacement. Under a criterion, stop once larger models no longer gain."""
+    factor, marks = request.factor, searcher.state.board.marks
+    fit, free = (
+        Fit(factor, np.flatnonzero(to_mask(request.forced, factor.p)).tolist()),
+        to_mask(request.free, factor.p),
+    )
     affordable = min((_WARM_WORK / factor.p) ** (1 / 3), 0.1 * _WARM_WORK / factor.r.size)
-    steps = max(0, min(request.hi, int(affordable)) - fit.rank)
-    return to_sets(fit.climb(to_mask(request.free, factor.p), steps))
+    while (steps := min(request.hi, int(affordable)) - fit.rank) > 0:
+        before = marks[-1]
+        searcher.offer(
+            to_sets(fit.climb(free, steps if request.scoring is None else min(steps, _WARM_STEPS)))
+        )
+        if request.scoring is None or not marks[-1] < before:
+            return
 
 
 def _search(request: Request, effort: Effort) -> Found:
@@ -108,23 +115,20 @@ def _search(request: Request, effort: Effort) -> Found:
     if effort.seconds < math.inf:  # compile now, so that the time limit is all spent on the search
         searcher.advance(0)
         searcher.lower_floors(board.marks)
-    warm = request.blocks is None and lanes >= WARM_FROM
-    if warm and request.scoring is None:
-        searcher.offer(warm_start(request))
+    if request.blocks is None and lanes >= WARM_FROM:
+        warm_start(request, searcher)
     deadline = time.perf_counter() + effort.seconds
     searcher.start(first := next(tasks))
     if lanes <= SOLO_LANES and not searcher.advance(SOLO_WORK) and first.free == request.free:
         return report(request, board, None, searcher.nodes)
-    if warm and request.scoring is not None and searcher.open_levels:  # the large sizes are closed by now
-        searcher.offer(warm_start(request._replace(hi=searcher.largest_size)))
-    opening = Opening(request, searcher, first.share, tasks, lanes, deadline)
+    opening = Opening(request, searcher, tasks, lanes, deadline)
     return (effort.finish or _finish_on_threads)(opening, effort)
 
 
 def _finish_on_threads(opening: Opening, effort: Effort) -> Found:
     request, board = opening.request, opening.searcher.state.board
     crew = Crew(opening.searcher, opening.tasks, effort.threads)
-    watch = Watch(lambda: Progress(crew.done, crew.nodes), effort, opening.deadline)
+    watch = Watch(lambda: crew.nodes, effort, opening.deadline)
     crew.run(watch.carry_on, join_in=opening.lanes <= SOLO_LANES)
     floors = np.full(request.hi + 1, np.inf)
     return report(request, board, floors if crew.lower_floors(floors) else None, crew.nodes)
@@ -133,13 +137,13 @@ def _finish_on_threads(opening: Opening, effort: Effort) -> Found:
 class Watch:
     """Keeps the time, and reports progress."""
 
-    def __init__(self, progress: Callable[[], Progress], effort: Effort, deadline: float) -> None:
-        self._progress, self._report, self._deadline = progress, effort.report, deadline
+    def __init__(self, nodes: Callable[[], int], effort: Effort, deadline: float) -> None:
+        self._nodes, self._report, self._deadline = nodes, effort.report, deadline
         self._due = time.perf_counter() + REPORT_SECONDS
 
     def carry_on(self) -> bool:
         now = time.perf_counter()
         if now > self._due and self._report is not None:
             self._due = now + REPORT_SECONDS
-            self._report(self._progress())
+            self._report(Progress(0.0, self._nodes()))
         return now < self._deadline

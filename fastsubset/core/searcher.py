@@ -90,22 +90,11 @@ class Searcher:
         """How many it has visited."""
         return int(self._meter["nodes"])
 
-    @property
-    def share(self) -> float:
-        """Roughly how much of the whole search is on its stack."""
-        levels = self.open_levels
-        return float(self.state.stack.nodes["share"][levels.start : levels.stop].sum())
-
-    @property
-    def largest_size(self) -> int:
-        """The largest size that is still open."""
-        return int(self.state.stack.nodes["hi"][self.open_levels].max())
-
     def start(self, task: Task) -> None:
         stack, p = self.state.stack, self.state.problem.p
         stack.fixed[0], stack.free[0] = to_words(task.fixed, p), to_words(task.free, p)
         node = stack.nodes[0]
-        node["lo"], node["hi"], node["rss_all"], node["share"] = task[2:]
+        node["lo"], node["hi"], node["rss_all"] = task[2:]
         node["stale"] = True
         self._meter["level"] = self._meter["bottom"] = 0
         self._meter["shares_from"] = self._meter["work"] + _LEAST_TASK
@@ -119,7 +108,7 @@ class Searcher:
         """Remove the shallowest open nodes, which are the largest, and return them in that order."""
         stack, levels = self.state.stack, self.open_levels[:count]
         self._meter["bottom"] += len(levels)
-        nodes = stack.nodes[["lo", "hi", "rss_all", "share"]]
+        nodes = stack.nodes[["lo", "hi", "rss_all"]]
         return [Task(from_words(stack.fixed[k]), from_words(stack.free[k]), *nodes[k].item()) for k in levels]
 
     def offer(self, sets: Ints) -> None:

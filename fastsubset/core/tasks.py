@@ -1,6 +1,5 @@
 """The tasks that a search starts from."""
 
-import math
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -33,8 +32,7 @@ def first_tasks(request: Request) -> tuple[Iterator[Task], int]:
             f"An exact search of more than {MOST_LANES:,} columns needs an nvmax of at most {MOST_WIDE_SIZE},"
             f" and its nvmax widest terms must have {WIDE_LANES:,} columns at most. Or use method='forward'."
         )
-    share = 1 / math.comb(len(groups), k)
-    return (whole._replace(free=_union(some), share=share) for some in combinations(groups, k)), lanes
+    return (whole._replace(free=_union(some)) for some in combinations(groups, k)), lanes
 
 
 def _groups(request: Request, width: int) -> list[int]:

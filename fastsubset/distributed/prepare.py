@@ -16,7 +16,7 @@ _KEPT = 0.6  # of a model's columns
 
 
 def bulk(task: Task) -> float:
-    """Ranks subtrees by cost. The number of open sizes foretells that far better than `share` does."""
+    """Ranks subtrees by cost. The number of open sizes is the best simple guide to that."""
     return task.hi - task.lo + task.free.bit_count() / 4096
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from ..arrays import Floats
 from ..core.board import report
 from ..core.request import Found, Task
-from ..core.search import SOLO_LANES, Effort, Opening, Progress, Watch
+from ..core.search import SOLO_LANES, Effort, Opening, Watch
 from .link import Link
 from .prepare import bulk, cut_up, give_up_all, sharpen
 from .shift import Brief, Outcome, Shift, work_shift
@@ -66,13 +66,12 @@ class Dealer:
         self._dealt: dict[int, list[Piece]] = {}  # by ticket
         self._began = self._dealt_at = link.now()
         self._rng = np.random.default_rng(0)
-        self._drawn = opening.share  # of the whole search: all but the unstarted tasks
         self._nodes = 0
 
     def run(self, effort: Effort) -> Found:
         request, deadline = self._opening.request, self._opening.deadline
         self._open()
-        watch = Watch(self._progress, effort, deadline + _GRACE)
+        watch = Watch(lambda: self._nodes + self._searcher.nodes, effort, deadline + _GRACE)
         while self._deal() and watch.carry_on():
             for ticket, outcome in self._link.collect(self._dealt_at + _PAUSE * self._link.slots):
                 self._merge(self._dealt.pop(ticket), outcome)
@@ -85,10 +84,6 @@ class Dealer:
     def _open_pieces(self) -> list[Piece]:
         return [piece for hand in (self._pool, *self._dealt.values()) for piece in hand]
 
-    def _progress(self) -> Progress:
-        done = self._drawn - sum(piece.task.share for piece in self._open_pieces())
-        return Progress(done, self._nodes + self._searcher.nodes)
-
     def _add(self, tasks: list[Task], floors: Floats | None, inherited: Floats | None) -> None:
         if floors is not None and inherited is not None:
             floors = np.maximum(floors, inherited)
@@ -97,7 +92,6 @@ class Dealer:
 
     def _draw(self, count: int) -> None:
         tasks = list(islice(self._opening.tasks, max(0, count)))
-        self._drawn += sum(task.share for task in tasks)
         self._add(tasks, None, None)
 
     def _open(self) -> None:

@@ -1,6 +1,5 @@
 """`stability`."""
 
-import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -74,7 +73,7 @@ def stability(
     setting.by_criterion(chosen)  # what all the rows cannot answer is refused before any resample
     _check_distinct_rows(setting, chosen, sigma2)
     data = Rows.of(candidates.searched)
-    plan = Plan(data, _without_data(candidates), chosen, setting.nvmin or 0, setting.nvmax, sigma2)
+    plan = Plan(data, candidates.without_data(), chosen, setting.nvmin or 0, setting.nvmax, sigma2)
     repeater.bar.count(count, "resamples")
     with repeater.bar:
         choices = repeater.map(partial(choose_on_resample, plan), seeds_of(rng, count), count)
@@ -86,13 +85,6 @@ def stability(
     if perfect := sum(choice.perfect for choice in choices):
         warn(f"In {perfect} of {count} resamples a model fits perfectly, so the search ends there.")
     return Stability(candidates.names, np.array([choice.held for choice in choices]), chosen)
-
-
-def _without_data(candidates: Candidates) -> Candidates:
-    """A worker needs neither the caller's table nor the functions in the formula."""
-    bare = copy.copy(candidates)
-    del bare.searched, bare._design
-    return bare
 
 
 def seeds_of(rng: np.random.Generator, count: int) -> list[int]:

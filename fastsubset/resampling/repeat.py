@@ -42,7 +42,7 @@ class Repeater(Runner):
         results: list[Result] = []
 
         def report(search: Progress) -> None:
-            self.bar(Progress((len(results) + search.done) / count, search.nodes))
+            self.bar(Progress(len(results) / count, search.nodes))
 
         def keep(result: Result) -> None:
             results.append(result)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import numbers
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -62,6 +63,12 @@ class Candidates:
         if self._by_term:
             return LinearModel(self._design.select(np.flatnonzero(self.held(columns))), selected=True)
         return LinearModel(self._design.select_columns(np.flatnonzero(columns)), selected=True)
+
+    def without_data(self) -> Candidates:
+        """For a worker, which needs neither the caller's table nor the functions in the formula."""
+        bare = copy.copy(self)
+        del bare.searched, bare._design
+        return bare
 
     def _chosen(self, given: Any, argument: str) -> Bools:
         """A mask over the candidates. With single columns, a term's name stands for all of its columns."""

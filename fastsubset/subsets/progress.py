@@ -14,9 +14,14 @@ _DELAY = 2.0  # seconds before a bar that was not asked for appears
 
 
 class Bar:
-    """Shows the reports that it is called with. It costs nothing until the first is due."""
+    """Shows the reports that it is called with. It costs nothing until the first is due.
 
-    def __init__(self, progress: bool | str) -> None:
+    It fills with the units done, or towards the time limit. No estimate of a tree's size proved reliable,
+    so a search without a limit only counts its nodes.
+    """
+
+    def __init__(self, progress: bool | str, seconds: float) -> None:
+        self._seconds = seconds
         self._wanted = one_of(progress, "progress", ("auto", True, False))
         self._started = time.perf_counter()
         self._bar: Any = None
@@ -41,13 +46,14 @@ class Bar:
                 return
             from tqdm import tqdm
 
-            layout = "fastsubset: about {percentage:.0f}% |{bar}| {desc}"
-            self._bar = tqdm(total=1.0, bar_format=layout, leave=False)
-        self._bar.n = min(max(progress.done, self._bar.n), 1.0)
-        label = f"{progress.nodes:,} nodes"
-        if self._units is not None:
-            total, name = self._units
-            label = f"{int(self._bar.n * total + 1e-6):,} of {total:,} {name}"
+            measured = self._units is not None or self._seconds < math.inf
+            self._bar = tqdm(total=1.0, bar_format="fastsubset: {desc}" + " |{bar}|" * measured, leave=False)
+        if self._units is None:
+            self._bar.n = min(elapsed / self._seconds, 1.0) if self._seconds else 1.0
+            label = f"{progress.nodes:,} nodes"
+        else:
+            self._bar.n, (total, name) = max(progress.done, self._bar.n), self._units
+            label = f"{round(self._bar.n * total):,} of {total:,} {name}"
         self._bar.set_description_str(f"{label} in {elapsed:.0f} s")
 
 
@@ -58,7 +64,7 @@ class Runner:
         self, n_jobs: Any, progress: bool | str, executor: Any = None, time_limit: Any = None
     ) -> None:
         seconds = math.inf if time_limit is None else positive(time_limit, "time_limit", zero=True)
-        self.bar, self.client, finish = Bar(progress), executor, None
+        self.bar, self.client, finish = Bar(progress, seconds), executor, None
         if executor is not None:
             _check_client(executor)
             from ..distributed import finish_on_cluster

@@ -16,7 +16,6 @@ from .state import Search
 
 _NEAR_SCANS = 5  # with so few sizes to go, decide compound terms first, so that scans can finish the rest
 _URGENCY = 0.01  # of the RSS: the bonus of an untracked lane, since deciding it helps to make H whole
-_HOLDING_SHARE = 0.3  # of a node's work, the part that is typically in the half that holds the lane
 _GAIN_SHARE = 0.2  # the weight of a lane's add gain, beside its drop cost, in choosing where to branch
 
 
@@ -150,6 +149,4 @@ def branch(s: Search, level: int, lane: int) -> None:
     update_matrices(s, level)
     fix_lane(s, level, level + 1, lane)
     drop_lane(s, level, lane)
-    holding, lacking = stack.nodes[level + 1], stack.nodes[level]
-    holding.since, holding.share = s.meter[0].work, lacking.share * _HOLDING_SHARE
-    lacking.share -= holding.share
+    stack.nodes[level + 1].since = s.meter[0].work

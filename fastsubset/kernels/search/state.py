@@ -70,7 +70,6 @@ NODE = np.dtype(
         ("rss_all", float),  # at most the RSS of the fixed and free columns together
         ("rss_worn", float),  # below this, too few digits of rss_fixed are left
         ("threshold", float),  # the relaxation's soft threshold; 0 if H is not scaled for it
-        ("share", float),  # roughly how much of the whole search this node is, for showing progress
         ("compound", np.bool_),  # whether a free column brings others with it
         ("stale", np.bool_),  # only the window, rss_all and the two Sets mean anything
     ],
