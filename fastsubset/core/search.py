@@ -119,7 +119,8 @@ def _search(request: Request, effort: Effort) -> Found:
         warm_start(request, searcher)
     deadline = time.perf_counter() + effort.seconds
     searcher.start(first := next(tasks))
-    if lanes <= SOLO_LANES and not searcher.advance(SOLO_WORK) and first.free == request.free:
+    solo_work = int(SOLO_WORK * (1 + (lanes / 80) ** 3))  # with room for the first refresh
+    if lanes <= SOLO_LANES and not searcher.advance(solo_work) and first.free == request.free:
         return report(request, board, None, searcher.nodes)
     opening = Opening(request, searcher, tasks, lanes, deadline)
     return (effort.finish or _finish_on_threads)(opening, effort)

@@ -12,7 +12,7 @@ from ..kernels.tableau import Tableau
 from .request import Request, Task, from_words, to_bits, to_words
 
 STACK_BYTES = 2**28  # for each thread; a deeper tree spills its waiting nodes as tasks
-_LEAST_TASK = 500_000  # work; a smaller task would cost more to split than to finish
+LEAST_TASK = 500_000  # work; a smaller task would cost more to split than to finish
 _NO_TERMS = np.zeros(0, np.int64), np.zeros((0, 0), np.int64), np.zeros((0, 0), np.int64)
 _NO_SETS = np.zeros((0, 0), np.int64)
 
@@ -97,7 +97,7 @@ class Searcher:
         node["lo"], node["hi"], node["rss_all"] = task[2:]
         node["stale"] = True
         self._meter["level"] = self._meter["bottom"] = 0
-        self._meter["shares_from"] = self._meter["work"] + _LEAST_TASK
+        self._meter["shares_from"] = self._meter["work"] + LEAST_TASK
 
     def advance(self, budget: int) -> bool:
         """Do about so much work, or less on a signal. Returns whether any of the task is left."""

@@ -34,6 +34,7 @@ def test_small_searches(kind):
 def test_searches_that_reach_the_perspective_bound_the_warm_start_and_the_threads(kind, monkeypatch):
     monkeypatch.setattr(search, "SOLO_WORK", 1)
     monkeypatch.setattr(search, "WARM_FROM", 1)
+    monkeypatch.setattr(searcher, "LEAST_TASK", 0)
     check_seeds(range(100, 103), 15, kind)
 
 
