@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..kernels.search.board import TIE_STEPS, clear_board, read_board
 from ..kernels.search.state import ENTRY, Board
 from .request import Found, Request
@@ -46,3 +46,9 @@ def report(request: Request, board: Board, floors: Floats | None = None, nodes: 
     return Found(
         sets[:count], size[:count], rss[:count] * unit, None if floors is None else floors * unit, nodes
     )
+
+
+def held_slots(board: Board) -> tuple[Ints, Ints]:
+    """An index of every model on a board, with ties unbroken."""
+    lists, places = np.nonzero(np.arange(board.order.shape[1]) < board.counts[:, None])
+    return lists, board.order[lists, places]

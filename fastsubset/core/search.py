@@ -1,5 +1,6 @@
 """Runs a subset search: the warm start, then the tree, on as many threads as will gain."""
 
+import itertools
 import math
 import multiprocessing
 import os
@@ -12,17 +13,16 @@ import numpy as np
 from ..kernels.jit import CORES
 from .board import new_board, report
 from .crew import Crew
-from .fit import Fit
 from .greedy import Greedy
-from .request import Found, Request, Task, to_mask, to_sets
+from .request import Found, Request, Task, to_sets
 from .searcher import Searcher, new_problem
 from .tasks import first_tasks
+from .warm import sharpen, warm_start
 
 SOLO_WORK = 1_000_000  # done before any thread starts: about half a millisecond
 SOLO_LANES = 256  # with more, even one step may take too long to keep Ctrl-C waiting
 WARM_FROM = 20  # columns; a smaller tree costs less than its warm start
-_WARM_STEPS = 6
-_WARM_WORK = 1e9  # multiplications
+_SHARPENING = 0.004  # seconds of local search at the first report, and ever less at the later ones
 REPORT_SECONDS = 0.1
 
 
@@ -91,30 +91,12 @@ def greedy_search(request: Request, method: str) -> Found:
     return report(request, board)
 
 
-def warm_start(request: Request, searcher: Searcher) -> None:
-    """Set good marks by sequential replacement. Under a criterion, stop once larger models no longer gain."""
-    factor, marks = request.factor, searcher.state.board.marks
-    fit, free = (
-        Fit(factor, np.flatnonzero(to_mask(request.forced, factor.p)).tolist()),
-        to_mask(request.free, factor.p),
-    )
-    affordable = min((_WARM_WORK / factor.p) ** (1 / 3), 0.1 * _WARM_WORK / factor.r.size)
-    while (steps := min(request.hi, int(affordable)) - fit.rank) > 0:
-        before = marks[-1]
-        searcher.offer(
-            to_sets(fit.climb(free, steps if request.scoring is None else min(steps, _WARM_STEPS)))
-        )
-        if request.scoring is None or not marks[-1] < before:
-            return
-
-
 def _search(request: Request, effort: Effort) -> Found:
     tasks, lanes = first_tasks(request)
     problem, board = new_problem(request), new_board(request)
     searcher = Searcher(problem, board, lanes)
     if effort.seconds < math.inf:  # compile now, so that the time limit is all spent on the search
         searcher.advance(0)
-        searcher.lower_floors(board.marks)
     if request.blocks is None and lanes >= WARM_FROM:
         warm_start(request, searcher)
     deadline = time.perf_counter() + effort.seconds
@@ -129,8 +111,16 @@ def _search(request: Request, effort: Effort) -> Found:
 def _finish_on_threads(opening: Opening, effort: Effort) -> Found:
     request, board = opening.request, opening.searcher.state.board
     crew = Crew(opening.searcher, opening.tasks, effort.threads)
-    watch = Watch(lambda: crew.nodes, effort, opening.deadline)
-    crew.run(watch.carry_on, join_in=opening.lanes <= SOLO_LANES)
+    join_in, rounds = opening.lanes <= SOLO_LANES, itertools.count(1)
+
+    def look_up() -> int:
+        """Between this thread's slices, in a search that has proved long."""
+        if join_in and request.blocks is None:
+            turn = next(rounds)
+            sharpen(request, opening.searcher, np.random.default_rng(turn), _SHARPENING / math.sqrt(turn))
+        return crew.nodes
+
+    crew.run(Watch(look_up, effort, opening.deadline).carry_on, join_in)
     floors = np.full(request.hi + 1, np.inf)
     return report(request, board, floors if crew.lower_floors(floors) else None, crew.nodes)
 

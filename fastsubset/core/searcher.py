@@ -4,7 +4,6 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..kernels.memory import borrowed, empty, padded
-from ..kernels.search.floors import bound_open_nodes
 from ..kernels.search.state import METER, NODE, Board, Problem, Scratch, Search, Stack
 from ..kernels.search.tree import advance
 from ..kernels.simd import LANES
@@ -14,7 +13,7 @@ from .request import Request, Task, from_words, to_bits, to_words
 STACK_BYTES = 2**28  # for each thread; a deeper tree spills its waiting nodes as tasks
 LEAST_TASK = 500_000  # work; a smaller task would cost more to split than to finish
 _NO_TERMS = np.zeros(0, np.int64), np.zeros((0, 0), np.int64), np.zeros((0, 0), np.int64)
-_NO_SETS = np.zeros((0, 0), np.int64)
+_NO_SETS, _NO_FLOORS = np.zeros((0, 0), np.int64), np.zeros(0)
 
 
 def new_problem(request: Request) -> Problem:
@@ -101,7 +100,7 @@ class Searcher:
 
     def advance(self, budget: int) -> bool:
         """Do about so much work, or less on a signal. Returns whether any of the task is left."""
-        self.full = advance(self.state, budget, _NO_SETS)
+        self.full = advance(self.state, budget, _NO_SETS, _NO_FLOORS)
         return bool(self.open_levels)
 
     def give_up(self, count: int) -> list[Task]:
@@ -113,8 +112,8 @@ class Searcher:
 
     def offer(self, sets: Ints) -> None:
         """Put on the board those of these models that belong there."""
-        advance(self.state, 0, sets)
+        advance(self.state, 0, sets, _NO_FLOORS)
 
     def lower_floors(self, floors: Floats) -> None:
         """To an RSS, by size, that nothing on the stack can beat."""
-        bound_open_nodes(self.state, floors)
+        advance(self.state, 0, _NO_SETS, floors)

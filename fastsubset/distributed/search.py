@@ -16,8 +16,9 @@ from ..arrays import Floats
 from ..core.board import report
 from ..core.request import Found, Task
 from ..core.search import SOLO_LANES, Effort, Opening, Watch
+from ..core.warm import sharpen
 from .link import Link
-from .prepare import bulk, cut_up, give_up_all, sharpen
+from .prepare import bulk, cut_up, give_up_all
 from .shift import Brief, Outcome, Shift, work_shift
 
 SHORTEST, LONGEST = 0.02, 1.0  # seconds a shift

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..core.board import new_board
+from ..core.board import held_slots, new_board
 from ..core.crew import Crew
 from ..core.request import Request, Task
 from ..core.search import SOLO_LANES
 from ..core.searcher import Searcher, new_problem
 from ..kernels.search.state import RUN
-from .prepare import cut_up, give_up_all, held_slots
+from .prepare import cut_up, give_up_all
 
 _CUTTING_SHARE = 0.05  # of a shift's time, at most
 

@@ -1,9 +1,8 @@
 """What an unfinished search has proved."""
 
 from ...arrays import Floats
-from ..jit import entry, kernel
+from ..jit import kernel
 from ..simd import LANES
-from ..views import views
 from .perspective import relax, relaxed_floor
 from .state import Search
 
@@ -29,10 +28,9 @@ def _bound_node(s: Search, level: int, floors: Floats, work: int) -> None:
             floors[size] = bound if bound > floors[size] else floors[size]
 
 
-@entry
-def bound_open_nodes(search: Search, floors: Floats) -> None:
+@kernel
+def bound_open_nodes(s: Search, least: Floats) -> None:
     """Lower each size's floor to an RSS that no model in an open node can beat."""
-    s, least = views(search), views(floors)
     meter, own = s.meter[0], s.scratch.marks
     for level in range(
         meter.level, meter.bottom - 1, -1

@@ -11,6 +11,7 @@ from ..simd import LANES, count_bits, load, store
 from ..views import views
 from .blocks import has_blocks
 from .branch import branch, choose_lane
+from .floors import bound_open_nodes
 from .offer import offer
 from .perspective import relax, relaxed_floor
 from .refresh import refresh, refresh_work
@@ -145,9 +146,15 @@ def work(s: Search, budget: int) -> bool:
 
 
 @entry
-def advance(search: Search, budget: int, known: Ints) -> bool:
-    """`work`, for the driver, after offering models that were found elsewhere: one Set a row."""
+def advance(search: Search, budget: int, known: Ints, floors: Floats) -> bool:
+    """Offer models that were found elsewhere, `work`, and bound what is left. Each step may be empty.
+
+    They share one entry, so that they are compiled once and together.
+    """
     s, sets = views(search), views(known)
     for i in range(len(sets)):
         offer(s, sets[i])
-    return work(s, budget)
+    full = work(s, budget)
+    if len(floors):
+        bound_open_nodes(s, views(floors))
+    return full
