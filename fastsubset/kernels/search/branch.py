@@ -16,7 +16,7 @@ from .state import Search
 
 _NEAR_SCANS = 5  # with so few sizes to go, decide compound terms first, so that scans can finish the rest
 _URGENCY = 0.01  # of the RSS: the bonus of an untracked lane, since deciding it helps to make H whole
-_GAIN_SHARE = 0.2  # the weight of a lane's add gain, beside its drop cost, in choosing where to branch
+_GAIN_SHARE = 0.75  # the weight of a lane's add gain, beside its drop cost, in choosing where to branch
 
 
 @kernel
