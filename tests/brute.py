@@ -85,14 +85,29 @@ def all_models(
 
     room = n - intercept - 1
     zero = np.zeros(1, object if len(widths) > 62 else np.int64)
-    start = np.vstack([data, np.eye(p + 1)])[None]
+    inside = {*inside, *(margin for term in inside for margin in margins[term])}
+    # Forced terms go first, so that of some dependent columns it is an unforced one that is aliased.
+    turns = sorted(range(len(widths)), key=lambda term: term not in inside)
+    columns = [*np.argsort(np.repeat(np.argsort(turns), widths), kind="stable"), p]
+    start = np.vstack([data, np.eye(p + 1)])[None][:, :, columns]
     batches = _enumerate(
-        start, n, zero, np.zeros(1, int), widths, 0, uncentred, np.inf if nvmax is None else nvmax
+        start,
+        n,
+        zero,
+        np.zeros(1, int),
+        [widths[term] for term in turns],
+        0,
+        uncentred,
+        np.inf if nvmax is None else nvmax,
     )
     parts = [
         (c, s, np.sqrt((r[:, :n] ** 2).sum(1)), np.sqrt(r[:, n:] ** 2 @ centred**2)) for c, s, r in batches
     ]
     code, size, norm, spread = map(np.concatenate, zip(*parts, strict=True))
+    if inside:
+        code = sum(
+            (code >> len(turns) - 1 - turn & 1) << len(turns) - 1 - term for turn, term in enumerate(turns)
+        )
     order = np.argsort(code)
     code, size, norm, error = (
         code[order],
@@ -102,7 +117,6 @@ def all_models(
     )
 
     bit = [1 << (len(widths) - 1 - j) for j in range(len(widths))]
-    inside = {*inside, *(margin for term in inside for margin in margins[term])}
     has = [code & b != 0 for b in bit]
     allowed = np.ones(len(code), bool)
     for j in range(len(widths)):

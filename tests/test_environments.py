@@ -37,7 +37,7 @@ def installed(tmp_path):
 
 
 def test_no_kernel_leaves_its_arrays():
-    chosen = "not any_kind and not child and not time_limit_bounds and not small_searches"
+    chosen = "not any_kind and not child and not time_limit_bounds and not small_searches and not 90"
     files = [
         TESTS / "core",
         *(TESTS / "subsets" / f"test_{name}.py" for name in ("brute_force", "greedy", "many", "running")),

@@ -78,9 +78,9 @@ def test_an_interruption_calls_off_the_searches_on_the_pool(monkeypatch):
 @VERBS
 def test_progress(run, either_way, capsys):
     run(progress=False, n_jobs=2)
-    assert "%" not in capsys.readouterr().err
+    assert " of 20 " not in capsys.readouterr().err
     run(progress=True, n_jobs=2)
-    assert "100%" in capsys.readouterr().err
+    assert "20 of 20 " in capsys.readouterr().err
 
 
 def test_plots_show_the_tables():
