@@ -19,9 +19,9 @@ _NO_INVERSE = np.zeros((0, 0))
 
 
 def _tableau(rows: int, noise: Floats) -> Tableau:
-    """A tableau of zeros, with one column for each entry of `noise`."""
+    """A tableau to be filled, with one column for each entry of `noise`."""
     doubt, coef, scratch = np.zeros((3, rows + 1))
-    return Tableau(zeros(rows, len(noise)), noise, np.zeros(rows + 1, np.int64), doubt, coef, scratch)
+    return Tableau(empty(rows, len(noise)), noise, np.zeros(rows + 1, np.int64), doubt, coef, scratch)
 
 
 class Fit:

@@ -44,8 +44,13 @@ class Reduction(NamedTuple):
 @inline
 def _read(data: Rows, i: int, row: Floats) -> None:
     x, first, step = data.x, i * data.row_step, data.column_step
-    for j in range(data.p):
-        row[j] = x[first + j * step]
+    if step == 1 and data.p >= LANES:
+        for c in range(0, data.p, LANES):
+            at = min(c, data.p - LANES)  # the last vector overlaps the one before
+            store(row, at, load(x, first + at))
+    else:
+        for j in range(data.p):
+            row[j] = x[first + j * step]
     row[data.p] = data.y[i]
 
 
@@ -59,7 +64,7 @@ def _begin(data: Rows, out: Reduction) -> None:
     for c in range(0, len(row), LANES):
         store(out.mean, c, 0.0)
         store(out.peak, c, 0.0)
-    for draw in range(min(_SAMPLE, len(data.y) // 8 + 2) if data.intercept else 0):
+    for draw in range(min(_SAMPLE, len(data.y) // 32 + 2) if data.intercept else 0):
         place = draw * _GOLDEN
         _read(data, int((place - int(place)) * len(data.y)), row)
         for c in range(0, data.p + 1, LANES):

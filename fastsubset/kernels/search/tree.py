@@ -5,6 +5,8 @@ size is in that node's window. A size leaves a window only when a lower bound ex
 or when every model of that size that might beat the mark has been offered.
 """
 
+import math
+
 from ...arrays import Floats, Ints
 from ..jit import entry, inline, kernel
 from ..simd import LANES, count_bits, load, store
@@ -62,7 +64,8 @@ def _close_end_sizes(s: Search, level: int) -> None:
     if node.hi >= node.lo == node["size"] + 1:
         scan_singles(s, level, node.lo, True)
         node.lo += 1
-    if node.hi >= node.lo == node["size"] + 2:
+    # With no mark yet, a scan would fit one improving pair after another. Branching finds a mark for less.
+    if node.hi >= node.lo == node["size"] + 2 and s.board.marks[node.lo] < math.inf:
         scan_pairs(s, level)
         node.lo += 1
 
