@@ -85,7 +85,7 @@ def echo(shared, job, wanted):
 
 def measure_costs(address):
     """In a process of its own, so that the client's processor time is apart from the scheduler's."""
-    job = Shift([Task(2**63 + i, 2**62 + i, 1, 40, 0.5, 0.1) for i in range(32)], np.ones(65), 0.0, 0)
+    job = Shift([Task(2**63 + i, 2**62 + i, 1, 40, 0.5) for i in range(32)], np.ones(65), 0.0, 0)
     with Client(address) as client:
 
         def clocks():

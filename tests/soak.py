@@ -14,7 +14,7 @@ import problems
 from fastsubset.core import search, searcher
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("count", type=int, nargs="?", default=105_000)
+parser.add_argument("count", type=int, nargs="?", default=101_000)
 parser.add_argument("--first", type=int, default=0)
 args = parser.parse_args()
 solo_work, warm_from, stack_bytes = search.SOLO_WORK, search.WARM_FROM, searcher.STACK_BYTES
