@@ -1,7 +1,6 @@
 """The best model of each size for many problems of one shape."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,9 @@ from ..kernels.search.state import STOP
 from .board import new_board
 from .factor import Factor, MagnitudeError, factorize, frozen, workspace
 from .fit import Fit
+from .pool import map_on_threads
 from .request import Request, to_words
-from .search import REPORT_SECONDS, Effort, Progress, exact_search
+from .search import Effort, Progress, exact_search
 from .searcher import Searcher, new_problem
 
 BATCH_COLUMNS = 128  # with more, each problem is a search of its own, and the threads share that
@@ -76,7 +76,8 @@ def _in_batches(batch: Batch, p: int, hi: int, effort: Effort) -> None:
     starts = iter(range(0, count, step))
     searchers: list[Searcher] = []
 
-    def work() -> None:
+    def work(_: int) -> None:
+        """One thread's share: it takes chunks of problems until none is left."""
         space = workspace(n, p)
         factor = Factor(
             space.work[: space.rows], space.mean, space.scale, space.noise, n, p, n, batch.intercept
@@ -92,15 +93,10 @@ def _in_batches(batch: Batch, p: int, hi: int, effort: Effort) -> None:
             if column >= 0:
                 raise MagnitudeError(column)
 
-    with ThreadPoolExecutor(effort.threads) as pool:
-        try:
-            jobs = [pool.submit(work) for _ in range(min(effort.threads, count))]
-            while wait(jobs, REPORT_SECONDS).not_done:
-                if effort.report is not None:
-                    effort.report(
-                        Progress(np.isfinite(batch.rss[:, 0]).mean(), sum(each.nodes for each in searchers))
-                    )
-        finally:
-            signal[0] = STOP
-    for job in jobs:
-        job.result()
+    def watch(_: int) -> None:
+        if effort.report is not None:
+            done = np.isfinite(batch.rss[:, 0]).mean()
+            effort.report(Progress(done, sum(each.nodes for each in searchers)))
+
+    threads = min(effort.threads, count)
+    map_on_threads(work, range(threads), threads, watch, lambda: signal.fill(STOP))

@@ -3,15 +3,14 @@
 import math
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
 
+from ..core.pool import map_on_threads
 from ..core.search import Effort, Progress, while_wanted
 from ..errors import InputError
 from ..subsets.progress import Runner
@@ -23,7 +22,6 @@ Result = TypeVar("Result")
 # Seconds a unit. Shorter ones are mostly Python, which threads slow down. Longer ones gain as much from
 # threads inside the search, and on a pool their steps outside the search would keep Ctrl-C waiting.
 POOL_FROM, POOL_TO = 0.001, 0.1
-_WAIT_SECONDS = 0.1
 
 
 class Repeater(Runner):
@@ -41,39 +39,27 @@ class Repeater(Runner):
             return list(chain(*in_batches(self.client, partial(_each, work), cut, count, self.bar)))
         results: list[Result] = []
 
-        def report(search: Progress) -> None:
-            self.bar(Progress(len(results) / count, search.nodes))
+        def watch(on_pool: int) -> None:
+            self.bar(Progress((len(results) + on_pool) / count, 0))
 
-        def keep(result: Result) -> None:
-            results.append(result)
-            report(Progress(0.0, 0))
-
-        quickest = math.inf
+        in_turn, quickest = Effort(threads, report=lambda _: watch(0)), math.inf
         for unit in waiting:
             started = time.perf_counter()
-            keep(work(unit, Effort(threads, report=report)))
+            results.append(work(unit, in_turn))
             quickest = min(quickest, time.perf_counter() - started)
+            watch(0)
             if threads > 1 and POOL_FROM < quickest < POOL_TO:
-                self._on_pool(work, waiting, keep)
+                return results + _side_by_side(work, waiting, threads, watch)
         return results
 
-    def _on_pool(
-        self, work: Callable[[Unit, Effort], Result], units: Iterable[Unit], keep: Callable[[Result], None]
-    ) -> None:
-        """One thread a unit. Only a few units wait at a time, since each may hold large factors."""
-        called_off, threads = threading.Event(), self.effort.threads
-        effort = while_wanted(lambda: not called_off.is_set())
-        pool, pending = ThreadPoolExecutor(threads, "fastsubset"), deque[Future[Result]]()
-        try:
-            for unit in units:
-                pending.append(pool.submit(work, unit, effort))
-                if len(pending) > 4 * threads:
-                    keep(_awaited(pending.popleft()))
-            for future in pending:
-                keep(_awaited(future))
-        finally:
-            called_off.set()
-            pool.shutdown(cancel_futures=True)
+
+def _side_by_side(
+    work: Callable[[Unit, Effort], Result], units: Iterable[Unit], threads: int, watch: Callable[[int], None]
+) -> list[Result]:
+    """One thread a unit."""
+    called_off = threading.Event()
+    effort = while_wanted(lambda: not called_off.is_set())
+    return map_on_threads(lambda unit: work(unit, effort), units, threads, watch, called_off.set)
 
 
 def _each(work: Callable[[Unit, Effort], Result], units: list[Unit], effort: Effort) -> list[Result]:
@@ -84,13 +70,6 @@ def _each(work: Callable[[Unit, Effort], Result], units: list[Unit], effort: Eff
             effort.report(Progress(0.0, 0))
         results.append(work(unit, effort))
     return results
-
-
-def _awaited(future: Future[Result]) -> Result:
-    """Waits in short spells, because Windows lets no Ctrl-C into an endless one."""
-    while not future.done():
-        wait([future], _WAIT_SECONDS)
-    return future.result()
 
 
 def generator(random_state: Any) -> np.random.Generator:
