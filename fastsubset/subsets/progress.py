@@ -11,6 +11,7 @@ from ..errors import InputError
 from .options import one_of, positive, thread_count
 
 _DELAY = 2.0  # seconds before a bar that was not asked for appears
+_REDRAW = 0.09  # seconds; each drawing is a message to a notebook, and a job may report thousands a second
 
 
 class Bar:
@@ -24,6 +25,7 @@ class Bar:
         self._seconds = seconds
         self._wanted = one_of(progress, "progress", ("auto", True, False))
         self._started = time.perf_counter()
+        self._due = 0.0
         self._bar: Any = None
         self._units: tuple[int, str] | None = None
 
@@ -40,6 +42,9 @@ class Bar:
 
     def __call__(self, progress: Progress) -> None:
         elapsed = time.perf_counter() - self._started
+        if elapsed < self._due and progress.done < 1:
+            return
+        self._due = elapsed + _REDRAW
         if self._bar is None:
             watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
             if not (self._wanted is True or (self._wanted and watched and elapsed > _DELAY)):

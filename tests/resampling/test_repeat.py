@@ -3,6 +3,7 @@
 import math
 import pickle
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from resampling.plain import problem
 import fastsubset as fs
 from fastsubset.core.search import Effort, Progress
 from fastsubset.resampling import repeat
+from fastsubset.subsets import progress
 
 X, Y, _ = problem(0, n=120, p=26)
 VERBS = pytest.mark.parametrize(
@@ -81,6 +83,18 @@ def test_progress(run, either_way, capsys):
     assert " of 20 " not in capsys.readouterr().err
     run(progress=True, n_jobs=2)
     assert "20 of 20 " in capsys.readouterr().err
+
+
+def test_a_flood_of_reports_is_drawn_only_as_the_clock_moves(monkeypatch, capsys):
+    clock = SimpleNamespace(perf_counter=lambda: now)
+    monkeypatch.setattr(progress, "time", clock)
+    now = 0.0
+    with progress.Bar(True, math.inf) as bar:
+        bar.count(5000, "resamples")
+        for done in range(1, 5001):
+            now = done / 5000
+            bar(Progress(done / 5000, 0))
+    assert 10 <= capsys.readouterr().err.count(" of 5,000 ") <= 13
 
 
 def test_plots_show_the_tables():
