@@ -35,6 +35,16 @@ def ticks(axis):
     return [label.get_text() for label in axis.get_ticklabels()]
 
 
+@pytest.mark.parametrize(("backend", "left_open"), [("inline", False), ("agg", True)])
+def test_a_figure_that_a_notebook_has_shown_is_not_left_for_it_to_show_again(backend, left_open, monkeypatch):
+    figure = fs.lm("mpg ~ wt", cars).plot_residuals()
+    monkeypatch.setattr(plt, "get_backend", lambda: backend)
+    assert plt.fignum_exists(figure.number)
+    assert figure._repr_html_() is None
+    assert plt.fignum_exists(figure.number) == left_open
+    assert "wt" in texts(figure)
+
+
 def test_importing_the_package_leaves_matplotlib_alone():
     code = "import sys, fastsubset.cli.commands; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

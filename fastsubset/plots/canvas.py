@@ -35,7 +35,10 @@ def panels(count: int, width: float = 4.2, height: float = 3.4) -> tuple[Figure,
     """A new figure with a nearly square grid of axes, each in a space of this size in inches."""
     across = count if count <= 3 else math.ceil(math.sqrt(count))
     down = math.ceil(count / across)
-    figure = pyplot().figure(figsize=(across * width, down * height))
+    plt = pyplot()
+    from .figure import Panels
+
+    figure = plt.figure(figsize=(across * width, down * height), FigureClass=Panels)
     # Fixed margins, because a layout engine takes seconds on dozens of panels.
     left, right, bottom, top = 0.85 / width, 0.15 / width, 0.55 / height, 0.35 / height
     grid = figure.add_gridspec(
