@@ -62,9 +62,9 @@ def table(labels: Sequence[str], columns: Mapping[str, Sequence[str]]) -> list[s
 
 
 def text_html(lines: Iterable[str]) -> str:
-    """Lines that stay text, whatever they hold."""
+    """Lines that stay text, whatever they hold. A notebook would wrap wide ones, and so break a table."""
     text = html.escape("\n".join(lines))
-    return f"<pre>{text}</pre>"
+    return f'<pre style="white-space: pre; overflow-x: auto">{text}</pre>'
 
 
 def page_html(parts: Iterable[str]) -> str:

@@ -34,7 +34,7 @@ class Summary:
         }
         stars = {name: ["*" if cell else "" for cell in held] for name, held in used.items()}
         scores = {name: _numbers(name, values[shown]) for name, values in self.scores.items()}
-        parts = [_columns(part, len(self.rows[shown])) for part in (places, stars, scores) if part]
+        parts = [_columns(part) for part in (places, stars, scores) if part]
         lines = [self.heading, *[f"Forced in: {', '.join(self.forced)}"] * bool(self.forced), ""]
         lines += ["  ".join(cells) for cells in zip(*parts, strict=True)]
         if any(size == 0 for size, _ in self.rows) and not self.forced:
@@ -54,7 +54,7 @@ def _numbers(name: str, values: Floats) -> list[str]:
     return [f"{value:.3f}" for value in values]
 
 
-def _columns(columns: Mapping[str, Sequence[str]], count: int) -> list[str]:
+def _columns(columns: Mapping[str, Sequence[str]]) -> list[str]:
     """Lines of equal length."""
-    lines = printing.table([""] * count, columns)
+    lines = printing.table([], columns)
     return [line.ljust(len(lines[0])) for line in lines]

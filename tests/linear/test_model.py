@@ -88,7 +88,7 @@ def test_degenerate_models_answer_everything_without_a_warning(data, formula, ro
     everything(model)
     assert formula in repr(model)
     assert f"on {model.df_resid} degrees of freedom" in str(model.summary())
-    assert "<pre>" in model.summary()._repr_html_()
+    assert "</pre>" in model.summary()._repr_html_()
     np.testing.assert_allclose(model.predict(data.head(rows)), model.fitted)
     assert np.isnan(model.sigma) == (model.df_resid == 0)
 
