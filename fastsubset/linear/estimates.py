@@ -102,6 +102,10 @@ class Estimates:
             left[rows] -= centred @ self.slopes
         return left
 
+    def weighted(self, values: Floats) -> Floats:
+        """One value a row, times the square root of the row's weight."""
+        return values if self.design.weights is None else values * np.sqrt(self.design.weights)
+
     def centred_blocks(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
         """The estimated slopes' columns of x, less the data's means, a block of rows at a time."""
         columns = self.fit.pivots if self.fit.aliased else slice(self.factor.p)

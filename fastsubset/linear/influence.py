@@ -33,10 +33,6 @@ class Influence:
         return np.where(self.hat < 1, 1 - self.hat, np.nan)
 
     @property
-    def weighted_residuals(self) -> Floats:
-        return np.asarray(np.sqrt(self.weights) * self.estimates.residuals)
-
-    @property
     def press_residuals(self) -> Floats:
         """Each row's error when it is predicted from the others."""
         return self.estimates.residuals / self._room
@@ -48,14 +44,14 @@ class Influence:
     def _deleted_sigma(self) -> Floats:
         """Sigma without each row."""
         e = self.estimates
-        rss = np.maximum(e.rss - self.weighted_residuals**2 / self._room, 0.0)
+        rss = np.maximum(e.rss - e.weighted(e.residuals) ** 2 / self._room, 0.0)
         return np.sqrt(rss / (e.df_resid - 1 if e.df_resid > 1 else math.nan))
 
     @np.errstate(all="ignore")
     def measures(self) -> dict[str, Floats | Bools]:
         """The columns of `LinearModel.influence`, as new arrays."""
         e, hat, room = self.estimates, self.hat, self._room
-        scaled = self.weighted_residuals / e.sigma
+        scaled = e.weighted(e.residuals) / e.sigma
         shrinkage = self._deleted_sigma() / e.sigma
         standard = scaled / np.sqrt(room)
         student = standard / shrinkage

@@ -58,11 +58,10 @@ def _call(model: LinearModel) -> list[str]:
 
 
 def _residuals(model: LinearModel) -> list[str]:
-    residuals, weights = model.estimates.residuals, model.design.weights
+    residuals, weights = model.estimates.weighted(model.estimates.residuals), model.design.weights
     heading = "Residuals:" if weights is None or np.ptp(weights) == 0 else "Weighted Residuals:"
     if not model.df_resid:
         return [heading, f"ALL {model.n} residuals are 0: no residual degrees of freedom!"]
-    residuals = residuals if weights is None else residuals * np.sqrt(weights)
     if model.df_resid > _FEW_DF or model.n > 4 * _FEW_DF:
         labels = list(_QUARTILES)
         cells = printing.numbers(printing.rounded(np.quantile(residuals, np.arange(5) / 4), 5), _DIGITS)

@@ -34,10 +34,8 @@ def four_panels(model: LinearModel) -> Figure:
     normal.set(title="Normal Q-Q", xlabel="Normal quantiles", ylabel=_STANDARDISED)
     spread.set(title="Scale-location", xlabel="Fitted values", ylabel=f"√|{_STANDARDISED}|")
     leverage.set(title="Residuals vs leverage", xlabel="Leverage", ylabel=_STANDARDISED)
-    fitted, residuals = (
-        model.design.y - model.estimates.residuals,
-        _weighted(model, model.estimates.residuals),
-    )
+    e = model.estimates
+    fitted, residuals = model.design.y - e.residuals, e.weighted(e.residuals)
     _residual_panel(against_fit, fitted, residuals)
     if not model.rss:
         for ax in (normal, spread, leverage):
@@ -64,7 +62,7 @@ def four_panels(model: LinearModel) -> Figure:
     _name_rows(spread, fitted, roots, roots, rows)
 
     _residual_panel(leverage, hat, standard)
-    _cooks_contours(leverage, model.estimates.rank, float(hat.max()))
+    _cooks_contours(leverage, e.rank, float(hat.max()))
     _name_rows(leverage, hat, standard, np.nan_to_num(cooks), rows)
     return figure
 
@@ -73,7 +71,7 @@ def against_regressors(model: LinearModel, columns: str | Sequence[str] | None) 
     """The residuals against each column of the model matrix."""
     chosen, design = _chosen(model, columns, range(len(model.design.columns))), model.design
     figure, axes = panels(len(chosen), 3.3, 2.7)
-    residuals = _weighted(model, model.estimates.residuals)
+    residuals = model.estimates.weighted(model.estimates.residuals)
     names = told_apart([design.columns[column] for column in chosen], 30)
     for ax, column, name in zip(axes, chosen, names, strict=True):
         _residual_panel(ax, design.x[:, column], residuals)
@@ -93,10 +91,10 @@ def added_variables(model: LinearModel, columns: str | Sequence[str] | None) -> 
     for rows, centred in e.centred_blocks(design.x):
         left[:, rows] = directions @ centred.T
     figure, axes = panels(len(chosen), 3.3, 2.7)
-    residuals = _weighted(model, e.residuals)
+    residuals = e.weighted(e.residuals)
     names = told_apart([design.columns[column] for column in chosen], 21)
     for ax, name, estimate, values in zip(axes, names, e.slopes[places], left, strict=True):
-        x = _weighted(model, values)
+        x = e.weighted(values)
         slope = estimate if beyond_rounding(estimate**2 * (x @ x), e.fit) else 0.0
         scatter(ax, x, residuals + slope * x)
         ends = np.array([x.min(), x.max()])
@@ -126,10 +124,6 @@ def _chosen(model: LinearModel, columns: str | Sequence[str] | None, usable: Seq
     if not chosen:
         raise InputError("There is no predictor to plot.")
     return chosen
-
-
-def _weighted(model: LinearModel, values: Floats) -> Floats:
-    return values if model.design.weights is None else values * np.sqrt(model.design.weights)
 
 
 def _residual_label(model: LinearModel) -> str:
