@@ -8,9 +8,9 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..core.factor import Factor
 from ..core.fit import Fit
-from ..core.request import Found, Request, to_mask
-from ..core.search import Effort, exact_search, greedy_search
-from ..errors import InputError
+from ..core.request import Found, Request
+from ..core.search import Effort, exact_search
+from ..subsets.verbs import greedy
 from .folds import Fold
 
 
@@ -21,17 +21,7 @@ class Score(NamedTuple):
 
 def search(request: Request, method: str, effort: Effort) -> Found:
     """The best model of each size, by any method."""
-    if method == "exhaustive":
-        return exact_search(request, effort)
-    factor = request.factor
-    if method == "backward":
-        every = np.flatnonzero(to_mask(request.forced | request.free, factor.p))
-        if Fit(factor, every.tolist()).rank + factor.intercept >= factor.n:
-            raise InputError(
-                f"method='backward' needs more rows than coefficients, and a search here has {factor.n} rows."
-                " Use method='forward', or an exhaustive search with nvmax."
-            )
-    return greedy_search(request, method)
+    return exact_search(request, effort) if method == "exhaustive" else greedy(request, method)
 
 
 def score_fold(request: Request, method: str, sizes: Ints, fold: Fold, effort: Effort) -> Score:

@@ -1,7 +1,6 @@
 """Which move a stepwise path takes next: by a criterion, or by partial F tests."""
 
 import math
-import numbers
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from ..errors import InputError
 from ..linear.distributions import check_probability
 from ..linear.estimates import rss_of
 from ..linear.position import Options
+from ..subsets.options import variance
 from .scope import Start
 
 _ALPHA_IN, _ALPHA_OUT = 0.05, 0.10
@@ -105,9 +105,7 @@ def _read_alphas(alpha_in: float | None, alpha_out: float | None, both: bool) ->
 def _read_variance(sigma2: object, start: Start) -> float:
     """Cp's variance: the one given, else that of the model with every term of the scope."""
     if sigma2 is not None:
-        if isinstance(sigma2, numbers.Real) and 0 < float(sigma2) < math.inf:
-            return float(sigma2)
-        raise InputError(f"sigma2 must be a positive number, not {sigma2!r}")
+        return variance(sigma2)
     factor = start.position.scope_factor
     full = Fit(factor, range(factor.p))
     if rss_of(full):

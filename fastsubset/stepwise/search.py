@@ -1,7 +1,6 @@
 """The stepwise path: one term enters or leaves at a time, for as long as that helps."""
 
 import math
-import numbers
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +9,7 @@ from ..errors import InputError, warn
 from ..linear import LinearModel
 from ..linear.estimates import rss_of
 from ..linear.position import STAY, Options, Position
+from ..subsets.options import whole
 from .result import Stage, Stepwise, describe
 from .rules import Rule, read_rule
 from .scope import Scope, Start, read_scope
@@ -37,8 +37,7 @@ def step(
     """
     if not isinstance(model, LinearModel):
         raise InputError(f"step starts from a model fitted by lm, not from a {type(model).__name__}.")
-    if steps is not None and (not isinstance(steps, numbers.Integral) or steps < 0):
-        raise InputError(f"steps must be a whole number from 0 up, not {steps!r}")
+    most = math.inf if steps is None else whole(steps, "steps", 0)
     start = read_scope(model, scope, direction)
     design = start.position.scope
     if start.position.fit.rank + design.intercept >= design.n:
@@ -48,7 +47,7 @@ def step(
         )
     rule = read_rule(start, criterion, alpha_in, alpha_out, sigma2)
     stages: list[Stage] = []
-    for stage in _walk(start, rule, math.inf if steps is None else steps):
+    for stage in _walk(start, rule, most):
         if trace:
             print(describe(stage, design, rule, first=not stages), end="\n\n")
         stages.append(stage)

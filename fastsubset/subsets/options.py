@@ -37,6 +37,13 @@ def positive(value: Any, name: str, zero: bool = False) -> float:
     return float(value) if value < 1e300 else math.inf
 
 
+def variance(sigma2: Any) -> float:
+    """The variance that Cp is to assume."""
+    if not 1e-280 < (number := positive(sigma2, "sigma2")) < 1e280:
+        raise InputError(f"sigma2 must lie within 1e±280, not {sigma2!r}.")
+    return number
+
+
 def one_of(value: Any, name: str, choices: Sequence[Any]) -> Any:
     if not isinstance(value, str | bool) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -12,7 +12,7 @@ from ..core.fit import rank_and_rss
 from ..core.request import Found, Request
 from ..errors import InputError, warn
 from .candidates import Candidates
-from .options import MOST_MODELS, check_result_size, positive, whole
+from .options import MOST_MODELS, check_result_size, variance, whole
 
 
 class Setting:
@@ -24,13 +24,9 @@ class Setting:
         self.candidates, self.factor = candidates, factor
         self.nvmin = None if nvmin is None else whole(nvmin, "nvmin", 0)
         self.nvmax = None if nvmax is None else whole(nvmax, "nvmax", 0)
-        self._sigma2 = None if sigma2 is None else positive(sigma2, "sigma2")
-        if self._sigma2 is not None and not 1e-280 < self._sigma2 < 1e280:
-            raise InputError(f"sigma2 must lie within 1e±280, not {sigma2!r}.")
+        self._sigma2 = None if sigma2 is None else variance(sigma2)
         self.smallest = rank_and_rss(factor, candidates.forced)[0] if candidates.forced else 0
-        self.room = (
-            factor.n - factor.intercept - 1
-        )  # the largest size that leaves a residual degree of freedom
+        self.room = factor.n - factor.intercept - 1  # the largest size with a residual degree of freedom
         self.largest = min(self.smallest + candidates.free.bit_count(), self.room)
         self.lo = max(self.smallest, self.nvmin or 0)
         self.hi = self.largest if self.nvmax is None else min(self.largest, self.nvmax)
@@ -67,10 +63,6 @@ class Setting:
         """For the best models overall."""
         self.check_can_choose(criterion)
         hi = min(self.hi, self.room - 2) if criterion == "aicc" else self.hi
-        if hi < self.lo:
-            raise InputError(
-                f"AICc needs at least {self.lo + self.factor.intercept + 3} rows, not {self.factor.n}."
-            )
         check_result_size(nbest, self.candidates.p)
         scoring = self.criteria(criterion == "cp").scoring(criterion, hi + 1)
         return self.by_size()._replace(hi=hi, nbest=nbest, scoring=scoring, within=within)
@@ -78,6 +70,10 @@ class Setting:
     def check_can_choose(self, criterion: Criterion) -> None:
         if self.saturated and (self._sigma2 if criterion == "cp" else self.nvmax) is None:
             raise saturation_error(self.factor.n, criterion)
+        if criterion == "aicc" and self.room - 2 < self.lo:
+            raise InputError(
+                f"AICc needs at least {self.lo + self.factor.intercept + 3} rows, not {self.factor.n}."
+            )
 
     def _why_no_size(self) -> str:
         asked = f"force_in gives size {self.smallest}" if self.lo == self.smallest else f"nvmin is {self.lo}"

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from ..core.criteria import Criterion, check_criterion
+from ..core.fit import rank_and_rss
 from ..core.greedy import METHODS
 from ..core.request import Found, Request
 from ..core.search import exact_search, greedy_search
@@ -49,12 +50,7 @@ def regsubsets(
     candidates = Candidates(design, by, groups, force_in, force_out)
     setting = Setting(candidates, factor_of(candidates.searched), nvmin, nvmax, sigma2)
     request = setting.by_size(nbest)
-    if method == "backward" and setting.saturated:
-        raise InputError(
-            f"Backward elimination starts from every candidate, and {design.n} rows leave that model no"
-            " residual degrees of freedom. Use method='forward', or an exhaustive search with nvmax."
-        )
-    found = _prove(request, runner) if method == "exhaustive" else greedy_search(request, method)
+    found = _prove(request, runner) if method == "exhaustive" else greedy(request, method)
     return _result(setting, found, method, None)
 
 
@@ -103,6 +99,18 @@ def best_subset(
     result = _result(setting, found, "exhaustive", chosen, weighted=within is not None)
     setting.warn_if_capped(found, 0)
     return result
+
+
+def greedy(request: Request, method: str) -> Found:
+    """The models of a greedy method, if the rows allow it."""
+    factor, every = request.factor, request.forced | request.free
+    most = factor.n - factor.intercept
+    if method == "backward" and every.bit_count() >= most and rank_and_rss(factor, every)[0] >= most:
+        raise InputError(
+            f"Backward elimination starts from every candidate, and {factor.n} rows leave that model no"
+            " residual degrees of freedom. Use method='forward', or an exhaustive search with nvmax."
+        )
+    return greedy_search(request, method)
 
 
 def _prove(request: Request, runner: Runner) -> Found:

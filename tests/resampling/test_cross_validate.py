@@ -226,7 +226,7 @@ def test_a_winner_on_the_largest_size_is_warned_of():
         ({"cv": [([0.5], [1])]}, "positions"),
         ({"cv": [([], [1])]}, "trains on 0"),
         ({"cv": [([0, 1, 2], [3])], "nvmin": 2}, "size 2 needs 4 rows"),
-        ({"cv": [(range(6), [7])], "method": "backward"}, "has 6 rows"),
+        ({"cv": [(range(6), [7])], "method": "backward"}, "Backward .* 6 rows"),
         ({"cv": FOUR, "cv_groups": range(40)}, "cv_groups goes with"),
         ({"cv_groups": [0, 1] * 20}, "only 2 groups"),
         ({"cv_groups": [0, 1]}, "cv_groups must have one value"),

@@ -58,6 +58,34 @@ def test_each_criterion_takes_the_best_move(criterion, seed):
     assert [table.index[0] for table in result.tables] == [*result.path.step[1:], "<none>"]
 
 
+@pytest.mark.parametrize("criterion", ["aicc", "adjr2"])
+@pytest.mark.parametrize("intercept", [0, 1])
+@pytest.mark.parametrize(("n", "start"), [(9, "abcde"), (14, "ae"), (40, "")])
+def test_every_candidate_s_aicc_and_adjusted_r2_are_those_of_a_weighted_refit(criterion, intercept, n, start):
+    data, w = simulate(n, n), np.linspace(0.5, 3, n)
+    root = np.sqrt(w)
+
+    def score(terms):
+        x = np.column_stack([np.ones((n, intercept)), data[sorted(terms)]]) * root[:, None]
+        k, rss = x.shape[1], np.sum((data.y * root - x @ np.linalg.lstsq(x, data.y * root)[0]) ** 2)
+        if criterion == "aicc":  # Hurvich and Tsai's form, less the constant n + 2
+            return n * np.log(rss / n) + n * (n + k) / (n - k - 2) - n - 2
+        tss = w @ (data.y - intercept * np.average(data.y, weights=w)) ** 2
+        return 1 - (rss / (n - k)) / (tss / (n - intercept))
+
+    model = fs.lm(f"y ~ {' + '.join([str(intercept), *start])}", data, weights=w)
+    result, held = fs.step(model, "~ . + a + b + c + d + e", criterion=criterion), set(start)
+    assert len(result.path) > 1
+    for row, table in enumerate(result.tables):
+        expected = {"<none>": score(held)} | {f"{'+-'[t in held]} {t}": score(held ^ {t}) for t in "abcde"}
+        assert table[criterion].to_dict() == pytest.approx(expected, rel=1e-9, abs=1e-12)
+        assert result.path[criterion][row] == pytest.approx(expected["<none>"], rel=1e-9, abs=1e-12)
+        best = (min if criterion == "aicc" else max)(expected, key=expected.get)
+        assert best == [*result.path.step[1:], "<none>"][row]
+        held ^= {best[2:]} & set("abcde")
+    assert set(result.model.terms) == held
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_f_tests_drop_first_and_then_add(seed, capsys):
     data, taken = simulate(seed), []
@@ -200,7 +228,7 @@ def test_the_result_pickles_prints_and_says_that_it_was_selected():
         ({"steps": -1}, "steps"),
         ({"alpha_in": 0.1}, 'criterion="p"'),
         ({"sigma2": 1}, 'criterion="cp"'),
-        ({"criterion": "cp", "sigma2": -1}, "positive"),
+        ({"criterion": "cp", "sigma2": -1}, "sigma2 must be a number above zero"),
         ({"criterion": "p", "alpha_out": 5}, "alpha_out"),
         ({"scope": SCOPE, "criterion": "p", "alpha_in": 0.2, "alpha_out": 0.1}, "cycle"),
     ],

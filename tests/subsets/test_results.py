@@ -195,6 +195,8 @@ def test_a_constant_response_gives_the_intercept_alone():
         (lambda: fs.best_subset(WIDE[:, 1:], WIDE[:, 0]), "Give nvmax, .*cross_validate"),
         (lambda: fs.regsubsets(WIDE[:6, 1:9], WIDE[:6, 0]).best(), "Give nvmax"),
         (lambda: fs.best_subset(WIDE[:, 1:], WIDE[:, 0], criterion="cp", nvmax=2), "Cp needs sigma2"),
+        (lambda: fs.regsubsets(WIDE[:5, 1:4], WIDE[:5, 0], nvmin=2).best("aicc"), "at least 6 rows, not 5"),
+        (lambda: fs.best_subset(WIDE[:5, 1:4], WIDE[:5, 0], nvmin=2, criterion="aicc"), "at least 6 rows"),
         (lambda: fs.best_subset(X, Y, criterion="r2"), "criterion must be .*'r2'"),
         (lambda: fs.best_subset(X, Y, within=-1), "within"),
         (lambda: fs.regsubsets(X, Y, nvmax=2).model(3), "No model has size 3. The sizes are 1, 2"),
