@@ -65,7 +65,13 @@ def test_diagnostics(fitted):
 @pytest.mark.parametrize("interval", ["confidence", "prediction"])
 def test_predictions(fitted, interval):
     case, data, model = fitted
-    assert_table(model.predict(data.dropna().head(), interval, 0.9, weights=1), case[interval], False)
+    table, recorded = model.predict(data.dropna().head(), interval, 0.9, weights=1), case[interval]
+    # Each end is measured from the fit: one that happens to be near zero has lost its leading digits.
+    fit, lower, upper = (
+        pd.DataFrame(recorded["values"], columns=recorded["columns"])[list(table)].to_numpy().T
+    )
+    ours = [table.fit, table.fit - table.lower, table.upper - table.fit]
+    np.testing.assert_allclose(ours, [fit, fit - lower, upper - fit], rtol=1e-8, atol=1e-13)
 
 
 def test_summary_prints_as_r_does(fitted):

@@ -94,6 +94,19 @@ def test_simultaneous_intervals(data, rows, level):
     assert integrate.quad(missed, 0, 10)[0] == pytest.approx(1 - level)
 
 
+@pytest.mark.parametrize(("k", "df", "level"), [(2, 1, 0.8), (6, 4, 0.95), (40, 30, 0.9)])
+def test_maximum_modulus_intervals_cover_uncorrelated_coefficients_at_their_level(k, df, level):
+    rng, draws = np.random.default_rng(k), 100_000
+    x = np.linalg.qr(rng.normal(size=(k + df, k)))[0]
+    model = fs.lm(x, rng.normal(size=k + df), intercept=False)
+    reach = (model.confint(level, "maxmod").upper - model.coef).to_numpy() / model.sigma
+    noise = rng.normal(size=(draws, k + df))
+    coef = noise @ x
+    sigma = np.linalg.norm(noise - coef @ x.T, axis=1, keepdims=True) / np.sqrt(df)
+    covered = (np.abs(coef) <= reach * sigma).all(axis=1).mean()
+    assert covered == pytest.approx(level, abs=3 * np.sqrt(level * (1 - level) / draws))
+
+
 def test_with_a_known_variance_the_maximum_modulus_is_sidak_s_value():
     x = np.random.default_rng(4).normal(size=(200_000, 4))
     model = fs.lm(x[:, 1:], x[:, 0])
