@@ -1,11 +1,13 @@
-"""Fresh processes: with bounds checking, with any state of the cache, and after an upgrade."""
+"""Fresh processes: with bounds checking, with any state of the cache, after an upgrade, and in a pool."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import pytest
 
 import fastsubset
@@ -13,10 +15,39 @@ import fastsubset
 TESTS = Path(__file__).parent
 FIT = "import numpy as np, fastsubset as fs; print(round(fs.lm(np.c_[[0, 1, 2]], np.r_[0, 2, 1]).rss, 9))"
 NOTICE = "is compiling"
+POOLS = """
+import multiprocessing, threading
+from joblib import Parallel, delayed
+import numpy as np
+import fastsubset as fs
+
+def most_threads(_):
+    "The most threads at work at once. The caller's thread joins in a search, and only waits for a pool."
+    counts, start = [], threading.Thread.start
+    def counted(thread):
+        start(thread)
+        counts.append(sum(each.name.startswith("fastsubset") for each in threading.enumerate()))
+    threading.Thread.start = counted
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(60, 40)).cumsum(axis=1), rng.normal(size=(8, 60))
+    fs.regsubsets(x, y[0])
+    helpers = max(counts, default=0)
+    fs.cross_validate(x[:, :30], y[0], random_state=0)
+    fs.regsubsets_many(x[:, :30], y)
+    threading.Thread.start = start
+    return max(1 + helpers, *counts)
+
+if __name__ == "__main__":
+    print(most_threads(0))
+    for method in sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            print(pool.apply(most_threads, [0]))
+    print(max(Parallel(2)(delayed(most_threads)(job) for job in range(2))))
+"""
 
 
 def start(*arguments, cwd=None, **environment):
-    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     variables = inherited | {name: str(value) for name, value in environment.items()}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen([sys.executable, *arguments], cwd=cwd, env=variables, text=True, **pipes)
@@ -75,3 +106,22 @@ def test_it_runs_where_no_cache_can_be_written(installed):
         (folder / "__pycache__").touch()  # unlike a permission, a file in the way also stops root
     home = installed / "fastsubset" / "__pycache__"
     assert finish(start("-c", FIT, cwd=installed, HOME=home, XDG_CACHE_HOME=home))[0] == "1.5"
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="one core cannot be oversubscribed")
+def test_a_job_uses_several_threads_but_only_one_in_a_worker_of_a_full_pool(tmp_path):
+    (tmp_path / "pools.py").write_text(POOLS, "utf-8")
+    alone, *workers = map(int, finish(start("pools.py", cwd=tmp_path, LOKY_MAX_CPU_COUNT=2))[0].split())
+    assert alone > 1
+    assert set(workers) == {1}
+
+
+def test_a_new_process_reads_every_kind_of_pickled_result(tmp_path):
+    cars, formula = fastsubset.datasets.load("mtcars"), "log(mpg) ~ poly(hp, 2) + factor(cyl) * wt"
+    verbs = ("lm", "regsubsets", "best_subset", "cross_validate", "stability")
+    results = [getattr(fastsubset, verb)(formula, cars) for verb in verbs]
+    results += [fastsubset.step(results[0]), fastsubset.regsubsets_many(cars[["wt", "hp"]], [cars["mpg"]])]
+    (tmp_path / "results").write_bytes(pickle.dumps((results, cars)))
+    show = "r, d = pickle.load(open('results', 'rb')); print(ascii([r, r[2].best().predict(d)]))"
+    shown = finish(start("-c", f"import pickle; {show}", cwd=tmp_path))[0]
+    assert shown == ascii([results, results[2].best().predict(cars)])
