@@ -329,6 +329,75 @@ def test_weights_and_bad_values_in_a_simulation(xy):
         fs.regsubsets_many(x, [y])
 
 
+def simulated(x, *responses, **options):
+    return fs.regsubsets_many(x, list(responses), **options).rss
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda x: x.astype({"a": "Int64", "b": object, "c": str}), id="dtypes"),
+        pytest.param(lambda x: x.to_numpy().astype(str), id="numbers as text"),
+        pytest.param(pl.from_pandas, id="polars"),
+        pytest.param(pa.Table.from_pandas, id="arrow"),
+        pytest.param(lambda x: x.to_dict("list"), id="dict"),
+        pytest.param(lambda x: x.to_dict("records"), id="records"),
+    ],
+)
+def test_every_form_of_x(d, change):
+    x, y = d[["a", "b", "c"]], d.y.to_numpy()
+    np.testing.assert_array_equal(simulated(change(x), y), simulated(x.to_numpy(), y))
+    for verb in VERBS.values():
+        assert_same(verb(change(x), y), verb("y ~ a + b + c", d))
+
+
+def test_a_simulation_matches_rows_by_label(d):
+    x, w = d[["a", "b"]], d.c
+    clean = simulated(x.to_numpy(), d.y.to_numpy(), weights=w.to_numpy())
+    np.testing.assert_array_equal(simulated(x, d.y[::-1], weights=w[::-1]), clean)
+    np.testing.assert_array_equal(fs.regsubsets_many(x, d[["y"]][::-1].T, weights=w).rss, clean)
+    with pytest.raises(InputError, match="index of each row of Y"):
+        simulated(x, d.y.set_axis(d.index + 1))
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda d: d[["a", "g"]], "'g' must be numeric"),
+        (lambda d: d[["a", "a"]], "more than one column named 'a'"),
+        (lambda d: d[["a"]].assign(b=["?", *d.b[1:]]), "'b' is mostly numbers, but holds '?'"),
+        (lambda d: d[["a"]].astype("Int64").shift(), "missing or infinite value at (0, 0)"),
+    ],
+)
+def test_mistakes_in_a_simulation_name_the_column(d, change, words):
+    with pytest.raises(InputError, match=re.escape(words)):
+        simulated(change(d), d.y)
+
+
+def test_a_simulation_ignores_rows_of_no_weight_and_leaves_its_data_alone(xy):
+    (x, y), w = xy, np.resize([0, 1.0, 2], N)
+    clean = simulated(x, y, weights=w)
+    x[0, 0] = y[3] = np.nan
+    np.testing.assert_array_equal(simulated(x, y, weights=w), clean)
+    y[4] = np.nan
+    with pytest.raises(InputError, match=r"Y has a missing or infinite value at \(0, 4\)"):
+        simulated(x, y, weights=w)
+    x, ys = x[5:], y[None, 5:]
+    before, expected = (x.copy(), ys.copy()), fs.regsubsets_many(x, ys).best()
+    found = fs.regsubsets_many(x, ys)
+    assert all(map(np.array_equal, (x, ys), before))
+    x[:], ys[:] = 1, 1
+    np.testing.assert_array_equal(found.best(), expected)
+
+
+def test_a_perfect_fit_and_dependent_columns_in_a_simulation(xy):
+    x, y = xy
+    wider = np.column_stack([x, x[:, 0], np.ones(N)])
+    rss = warned("1 of 2 problems .* fits perfectly", simulated, wider, y, x[:, 0] - x[:, 2])
+    np.testing.assert_allclose(rss[0], [*simulated(x, y)[0], np.nan, np.nan])
+    np.testing.assert_array_equal(rss[1, 1:], [0, np.nan, np.nan, np.nan])
+
+
 @estimators
 @pytest.mark.parametrize(
     "form", [*FORMS, pd.DataFrame, pl.DataFrame, lambda x: pd.DataFrame(x, dtype="Int64")]

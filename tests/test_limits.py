@@ -22,6 +22,9 @@ def tall(n, levels=2):
     rows = np.arange(n)
     return {"y": rng.normal(size=n), "x": rng.normal(size=n), "g": rows % levels, "h": rows // 7 % levels}
 
+def copies(array, count):
+    return np.broadcast_to(array, (count, *array.shape))
+
 def repeated(term, count):
     return "y ~ " + " + ".join(term.format(j) for j in range(count))
 
@@ -52,6 +55,7 @@ REFUSED = {
     "fs.regsubsets('y ~ .', wide, nbest=10**5)": "nbest and nvmax ask for",
     "fs.regsubsets('y ~ .', wide, n_jobs=10**9)": "n_jobs must be at most",
     "fs.regsubsets(X, y)": "nvmax",
+    "fs.regsubsets_many(copies(X[:, :100], 10**6), copies(y, 10**6))": "which would have",
     "fs.cross_validate('y ~ .', wide, cv=10**9)": "folds",
     "fs.stability('y ~ .', wide, n_resamples=10**9)": "n_resamples must be at most",
 }

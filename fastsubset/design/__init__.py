@@ -3,5 +3,6 @@
 from .build import build_design
 from .design import Design
 from .layout import Term, TermKey
+from .stack import Stack
 
-__all__ = ["Design", "Term", "TermKey", "build_design"]
+__all__ = ["Design", "Stack", "Term", "TermKey", "build_design"]

@@ -15,7 +15,7 @@ from .formula import Formula, read_formula
 from .parser import parse
 from .rows import as_array, read_numbers, read_subset, read_weights
 from .syntax import DOT, names_in, replace_dot
-from .table import Snapshot, Table, as_frame, surely_finite
+from .table import Snapshot, Table, as_frame, has_names, surely_finite
 
 
 def build_design(
@@ -70,7 +70,7 @@ def _read_formula(text: str, data: Any) -> tuple[Source, Formula]:
 
 
 def _read_xy(x: Any, y: Any) -> tuple[Source, Formula]:
-    table, named = _read_x(x, y.index.copy(deep=True) if hasattr(y, "iloc") else None)
+    table = read_x(x, y.index.copy(deep=True) if hasattr(y, "iloc") else None)
     inputs = table.names
     columns, left_out = columns_for_dot(table)
     warn_row_names(left_out)
@@ -84,27 +84,22 @@ def _read_xy(x: Any, y: Any) -> tuple[Source, Formula]:
     else:
         (response,) = make_unique([response], inputs)
         table.others[response] = values
-    return Source(table, inputs=inputs, named=named), Formula(response, tuple(zip(columns)), True)
+    return Source(table, inputs=inputs, named=has_names(x)), Formula(response, tuple(zip(columns)), True)
 
 
-def _read_x(x: Any, index: Any) -> tuple[Table, bool]:
-    """A copy of X, and whether it came with names. Booleans are 0 and 1 here, as dummies are meant."""
-    named = isinstance(x, dict) or hasattr(x, "iloc") or hasattr(x, "to_pandas")
-    if not named:
+def read_x(x: Any, index: Any = None) -> Table:
+    """A copy of X, in which booleans are 0 and 1, as dummies are meant. A bare array takes `index`."""
+    if has_names(x):
+        frame = as_frame(x, "X")
+    else:
         array = as_array(x, "X")
         if array.ndim not in (1, 2):
             raise InputError(f"X must be a frame or a dense 2-D array, not {type(x).__name__} {array.shape}.")
-        x = array[:, None] if array.ndim == 1 else array
-        if x.dtype.kind in "biuf":
-            return Table(
-                array_names(x.shape[1]), x.astype(np.float64), index if _fits(index, x) else None
-            ), False
-    frame = as_frame(x, "X")
-    if not named:
-        frame = frame.set_axis(array_names(frame.shape[1]), axis=1)
-        frame = frame.set_axis(index) if _fits(index, frame) else frame
-    return Snapshot(frame, "biuf").copy_numbers(frame), named
-
-
-def _fits(index: Any, x: Any) -> bool:
-    return index is not None and len(index) == len(x)
+        array = array[:, None] if array.ndim == 1 else array
+        names = array_names(array.shape[1])
+        index = index if index is not None and len(index) == len(array) else None
+        if array.dtype.kind in "biuf":
+            return Table(names, array.astype(np.float64), index)
+        frame = as_frame(array, "X").set_axis(names, axis=1)
+        frame = frame if index is None else frame.set_axis(index)
+    return Snapshot(frame, "biuf").copy_numbers(frame)

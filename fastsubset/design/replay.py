@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from .coding import Coding, model_matrix
 from .evaluate import Evaluator
 from .rows import as_array
 from .syntax import spell
-from .table import Snapshot, Table, as_frame
+from .table import Snapshot, Table, as_frame, has_names
 from .values import Factor, missing_rows
 
 if TYPE_CHECKING:
@@ -40,9 +39,7 @@ def _new_table(recipe: Recipe, new: Any) -> Table:
     inputs = recipe.source.inputs
     if hasattr(new, "iloc") and new.ndim == 1:  # one named column, or else one row
         new = new.to_frame() if str(new.name) in recipe.source.table.names else new.to_frame().T
-    records = isinstance(new, list) and len(new) > 0 and isinstance(new[0], Mapping)
-    named = records or isinstance(new, Mapping) or hasattr(new, "iloc") or hasattr(new, "to_pandas")
-    if inputs is None or named:
+    if inputs is None or has_names(new):
         frame = as_frame(new, "The new data")
         if inputs and not recipe.source.named and set(inputs).isdisjoint(frame.columns):
             frame = _by_position(frame, inputs)

@@ -20,15 +20,7 @@ def match_rows(values: Any, table: Table, what: str) -> Any:
     if hasattr(values, "iloc"):
         if values.ndim == 2 and values.shape[1] == 1:
             values = values.iloc[:, 0]
-        labels = table.labels
-        if labels is not None and len(values) == len(table) and not values.index.equals(labels):
-            unique = labels.is_unique and values.index.is_unique
-            if not unique or (order := values.index.get_indexer(labels)).min() < 0:
-                raise InputError(
-                    f"The index of {what} does not hold the same labels as the data's, each once. "
-                    "Pass its .to_numpy() to match rows by position."
-                )
-            values = values.iloc[order]
+        values = match_labels(values, table, what)
     else:
         values = as_array(values, what)
         values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
@@ -37,6 +29,22 @@ def match_rows(values: Any, table: Table, what: str) -> Any:
             f"{what} must have one value for each of {len(table)} rows, not shape {values.shape}."
         )
     return values
+
+
+def match_labels(values: Any, table: Table, what: str) -> Any:
+    """The values in the order of the data's rows, if both have labels and are of one length."""
+    labels = table.labels
+    if labels is None or not hasattr(values, "iloc") or len(values) != len(table):
+        return values
+    if values.index.equals(labels):
+        return values
+    unique = labels.is_unique and values.index.is_unique
+    if not unique or (order := values.index.get_indexer(labels)).min() < 0:
+        raise InputError(
+            f"The index of {what} does not hold the same labels as the data's, each once. "
+            "Pass its .to_numpy() to match rows by position."
+        )
+    return values.iloc[order]
 
 
 def as_array(values: Any, what: str) -> np.ndarray[Any, Any]:
@@ -50,14 +58,19 @@ def as_array(values: Any, what: str) -> np.ndarray[Any, Any]:
     return np.asarray(values, object) if array.dtype.kind in "SU" else array
 
 
-def read_numbers(values: Any, table: Table, what: str) -> Floats:
-    """A copy of one number a row."""
-    values = match_rows(values, table, what)
+def as_floats(values: Any, what: str) -> Floats:
+    """A Series or an array of any shape as numbers, with no copy if it is float64 already."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
-        return np.array(values, np.float64)
+        return np.asarray(values, np.float64)
     import pandas as pd
 
-    return as_numbers(read_column(pd.Series(values).array, what, False), what)
+    column = pd.Series(values if values.ndim == 1 else values.ravel()).array
+    return as_numbers(read_column(column, what, False), what).reshape(values.shape)
+
+
+def read_numbers(values: Any, table: Table, what: str) -> Floats:
+    """A copy of one number a row."""
+    return as_floats(match_rows(values, table, what), what).copy()
 
 
 def read_weights(weights: Any, table: Table) -> Floats | None:

@@ -27,6 +27,13 @@ def surely_finite(values: Floats) -> bool:
     return math.isfinite(np.einsum("i->", values.ravel("K")))
 
 
+def has_names(data: Any) -> bool:
+    """Whether the data names its columns, as a frame, a dict and a list of records do."""
+    if isinstance(data, list | tuple):
+        return len(data) > 0 and isinstance(data[0], Mapping)
+    return isinstance(data, Mapping) or hasattr(data, "iloc") or hasattr(data, "to_pandas")
+
+
 def as_frame(data: Any, what: str) -> pd.DataFrame:
     """A pandas, Polars or Arrow frame, a dict of columns or a list of records, as a pandas frame."""
     import pandas as pd

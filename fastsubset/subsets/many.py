@@ -11,9 +11,8 @@ from ..core.criteria import Criteria, Criterion, check_criterion
 from ..core.factor import MagnitudeError
 from ..core.many import Solved, solve_many
 from ..core.search import Effort
-from ..design import build_design
-from ..design.table import surely_finite
-from ..errors import InputError
+from ..design import Stack
+from ..errors import InputError, warn
 from .options import one_of, whole
 from .progress import Runner
 from .setting import saturation_error
@@ -59,17 +58,9 @@ def regsubsets_many(
     progress: bool | str = "auto",
 ) -> ManySubsets:
     """An exact search for each row of Y, (r, n), on one X, (n, p), or on its own, (r, n, p)."""
-    x, y = _numbers(X, "X"), _numbers(Y, "Y")
-    if y.ndim != 2 or not y.size or x.shape[:-1] not in (y.shape, y.shape[1:]):
-        raise InputError(
-            f"Y must be (r, n), and X (n, p) or (r, n, p), but their shapes are {y.shape} and {x.shape}."
-        )
-    x, runner = x if x.ndim == 3 else x[None], Runner(n_jobs, progress, executor)
-    intercept, w = bool(one_of(intercept, "intercept", (True, False))), None
-    if weights is not None:
-        rows = build_design(np.zeros((y.shape[1], 0)), y[0], weights=weights)
-        x, y, w = np.ascontiguousarray(x[:, rows.rows]), np.ascontiguousarray(y[:, rows.rows]), rows.weights
-    (count, n), p = y.shape, x.shape[2]
+    runner, intercept = Runner(n_jobs, progress, executor), one_of(intercept, "intercept", (True, False))
+    stack = Stack(X, Y, weights)
+    count, n, p = stack.count, stack.n, stack.p
     hi = min(p, n - intercept - 1, p if nvmax is None else whole(nvmax, "nvmax", 0))
     if hi < 0:
         raise InputError(f"A search needs at least 2 rows, not {n}.")
@@ -80,10 +71,12 @@ def regsubsets_many(
     runner.bar.count(count, "problems")
     try:
         with runner.bar:
-            solved = _solve(x, y, w, intercept, hi, runner)
+            solved = _solve(*stack.arrays(), stack.weights, intercept, hi, runner)
     except MagnitudeError as error:
         name = "Y" if error.column == p else f"column {error.column} of X"
         raise InputError(f"The values of {name} must lie within 1e±130. Rescale them.") from None
+    if perfect := np.count_nonzero((solved.rss == 0).any(axis=1)):
+        warn(f"In {perfect:,} of {count:,} problems a model fits perfectly, so the search ends there.")
     return ManySubsets(solved.rss[:, 1:], solved.which[:, 1:], solved, n, intercept, nvmax is not None)
 
 
@@ -113,15 +106,3 @@ def _solve_batch(
 ) -> Solved:
     x, y = batch
     return solve_many(x if common is None else common, y, w, intercept, hi, effort)
-
-
-def _numbers(given: Any, name: str) -> Floats:
-    try:
-        if np.iscomplexobj(given):
-            raise ValueError("it is complex")
-        array: Floats = np.ascontiguousarray(np.ma.filled(np.ma.asanyarray(given, np.float64), np.nan))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of real numbers: {error}.") from None
-    if not surely_finite(array) and len(places := np.argwhere(~np.isfinite(array))):
-        raise InputError(f"{name} has a missing or infinite value at {tuple(places[0].tolist())}.")
-    return array

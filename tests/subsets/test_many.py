@@ -1,3 +1,5 @@
+import tracemalloc
+
 import brute
 import numpy as np
 import problems
@@ -46,6 +48,18 @@ def test_one_x_serves_many_responses_on_any_number_of_threads():
     np.testing.assert_array_equal(shared.which, repeated.which)
 
 
+def test_a_broadcast_x_is_not_copied_for_each_problem():
+    rng = np.random.default_rng(0)
+    x, ys = rng.normal(size=(200, 20)), rng.normal(size=(500, 200))
+    expected, broadcast = fs.regsubsets_many(x, ys, 1), np.broadcast_to(x, (500, 200, 20))
+    tracemalloc.start()
+    found = fs.regsubsets_many(broadcast, ys, 1, n_jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(found.rss, expected.rss)
+    assert peak < broadcast.nbytes / 4
+
+
 def test_mistakes_are_named():
     xs, ys = stacked()
     with pytest.raises(fs.InputError, match=r"shapes are \(25, 26\) and \(25, 7\)"):
@@ -54,8 +68,10 @@ def test_mistakes_are_named():
         fs.regsubsets_many(xs * 1e200, ys)
     with pytest.raises(fs.InputError, match="Give nvmax"):
         fs.regsubsets_many(xs[:, :6], ys[:, :6]).best()
-    with pytest.raises(fs.InputError, match="X must be an array of real numbers"):
-        fs.regsubsets_many([["a"]], ys)
+    with pytest.raises(fs.InputError, match="X must be numeric"):
+        fs.regsubsets_many(np.full((25, 1), "a"), ys)
+    with pytest.raises(fs.InputError, match="neither a real number"):
+        fs.regsubsets_many(xs * 1j, ys)
     ys[3, 5] = np.nan
     with pytest.raises(fs.InputError, match=r"Y has a missing or infinite value at \(3, 5\)"):
         fs.regsubsets_many(xs, ys)
