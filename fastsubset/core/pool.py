@@ -1,5 +1,6 @@
 """Separate pieces of work on threads that live for one call."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -27,16 +28,19 @@ def map_on_threads(
     """
     results: list[Result] = []
     unstarted, pending = iter(units), deque[Future[Result]]()
-    pool = ThreadPoolExecutor(threads, "fastsubset")
+    pool, due = ThreadPoolExecutor(threads, "fastsubset"), time.perf_counter() + REPORT_SECONDS
     try:
         while True:
             room = _WAITING_A_THREAD * threads - len(pending)
             pending.extend(pool.submit(work, unit) for unit in islice(unstarted, room))
             if not pending:
                 return results
-            if wait([pending[0]], REPORT_SECONDS).done:  # Windows lets no Ctrl-C into an endless wait
+            wait(list(islice(pending, threads)), REPORT_SECONDS)  # on Windows, an endless wait blocks Ctrl-C
+            while pending and pending[0].done():
                 results.append(pending.popleft().result())
-            watch(len(results))
+            if (now := time.perf_counter()) >= due:
+                due = now + REPORT_SECONDS
+                watch(len(results))
     finally:
         call_off()
         pool.shutdown(cancel_futures=True)

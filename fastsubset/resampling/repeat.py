@@ -47,9 +47,9 @@ class Repeater(Runner):
             started = time.perf_counter()
             results.append(work(unit, in_turn))
             quickest = min(quickest, time.perf_counter() - started)
-            watch(0)
             if threads > 1 and POOL_FROM < quickest < POOL_TO:
-                return results + _side_by_side(work, waiting, threads, watch)
+                results.extend(_side_by_side(work, waiting, threads, watch))
+            watch(0)
         return results
 
 
