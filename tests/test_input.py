@@ -240,6 +240,15 @@ def test_row_names_are_left_out(verb, d):
     assert_same(warned("Left out 'name'", verb, "y ~ .", named), verb("y ~ .", d))
 
 
+def test_a_long_column_of_different_values_is_names_or_numbers():
+    x = np.arange(25_000.0)
+    data = pd.DataFrame({"y": np.sin(x), "x": x.astype(str), "name": np.char.add("car ", x.astype(str))})
+    assert warned("Left out 'name':", fs.lm, "y ~ .", data).terms == ["x"]
+    data.loc[7, "x"] = "?"
+    with pytest.raises(InputError, match="'x' is mostly numbers"):
+        fs.lm("y ~ .", data.drop(columns="name"))
+
+
 @pytest.mark.parametrize("name", list(VERBS)[:-1])
 def test_dependent_columns_make_no_model_larger(d, name):
     result, clean = VERBS[name]("y ~ .", d.assign(one=1.0, twin=d.a)), VERBS[name]("y ~ .", d)

@@ -6,14 +6,13 @@ import difflib
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..arrays import Floats
 from ..errors import InputError
-from .values import Factor, Value, read_column, sorted_levels
+from .values import Value, holds_row_names, read_column, sorted_levels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,14 +118,7 @@ class Table:
 
     def row_names(self) -> list[str]:
         """The text columns with a different value in every row."""
-        found = []
-        for name, column in self.others.items():
-            if column.dtype.kind in "OSU" and column.dtype.name != "category":
-                with suppress(InputError):  # raised again if the formula uses the column
-                    value = self.column(name)
-                    if isinstance(value, Factor) and 2 < len(value.levels) == value.counts().sum():
-                        found.append(name)
-        return found
+        return [name for name, column in self.others.items() if holds_row_names(column, name)]
 
 
 class Snapshot(Table):

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -21,10 +22,12 @@ if TYPE_CHECKING:
 
 LOGICAL = ("FALSE", "TRUE")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
+_CURRENCIES = "$¢£¥\u20a0-\u20c0"  # the range holds €, ₹, ₩ and the rest
 _DRESSED_NUMBER = re.compile(  # 1,5  $3  7%  '12  ="12"
-    r"""[-+−(\s$€£¥'"=]*+[.,]?\d[\d.,'\s]*+(?:[eE][-+]?\d+)?[-%)\s$€£¥"]*"""
+    rf"""[-+−(\s{_CURRENCIES}'"=]*+[.,]?\d[\d.,'\s]*+(?:[eE][-+]?\d+)?[-%)\s{_CURRENCIES}"]*"""
 )
 _WITH_UNIT = re.compile(r"[-+−]?[.,]?\d[\d.,]*+\s*+([^\d]{1,12}[23]?)")  # 12 kg  80m2
+_NAMES_JUDGED = 10_000  # at most, spread over the column: judging a million takes seconds
 _MOST_DOSES = 10  # so few values with a unit, each in several rows, are the levels of an experiment
 
 
@@ -115,10 +118,7 @@ def read_column(column: ExtensionArray, name: str, meant_as_factor: bool) -> Val
             column.codes.astype(np.int64), tuple(map(level_name, column.categories)), bool(column.ordered)
         )
         return factor.with_levels(list(dict.fromkeys(factor.levels)))
-    try:
-        codes, found = column.factorize()
-    except (TypeError, NotImplementedError):
-        raise InputError(f"Column {name!r} must hold one value a row, not lists or mappings.") from None
+    codes, found = _factorize(column, name)
     distinct = found.astype(object).tolist()
     if distinct and all(isinstance(item, bool | np.bool_) for item in distinct):
         return logical(np.array(distinct)[codes], codes < 0)
@@ -135,6 +135,28 @@ def read_column(column: ExtensionArray, name: str, meant_as_factor: bool) -> Val
             return parsed
         _warn_of_lookalikes(factor, name)
     return factor.with_levels(sorted_levels(factor.levels))
+
+
+def holds_row_names(column: ExtensionArray, name: str) -> bool:
+    """Whether a column is text, not meant as numbers, with a different value in every row."""
+    if column.dtype.kind not in "OSU" or column.dtype.name == "category":
+        return False
+    try:
+        codes, found = _factorize(column, name)
+        if not 2 < len(found) == np.count_nonzero(codes >= 0):
+            return False
+        sample = found[:: 1 + len(found) // _NAMES_JUDGED].astype(object).tolist()
+        text = Factor(np.arange(len(sample)), tuple(map(str, sample)))
+        return any(isinstance(item, str) for item in sample) and _numbers_in_text(text, sample, name) is None
+    except InputError:  # raised again if the formula uses the column
+        return False
+
+
+def _factorize(column: ExtensionArray, name: str) -> tuple[Ints, ExtensionArray]:
+    try:
+        return column.factorize()
+    except (TypeError, NotImplementedError):
+        raise InputError(f"Column {name!r} must hold one value a row, not lists or mappings.") from None
 
 
 def _warn_of_lookalikes(text: Factor, name: str) -> None:
@@ -158,14 +180,16 @@ def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | N
         return np.array([*(float(cell or "nan") for cell in cells), np.nan])[text.codes]
     numeric = _look_numeric(cells, others, len(text.codes))
     if numeric.mean() > 0.5 or np.average(numeric, weights=text.counts()) > 0.5:
+        # A word comes first: with --decimal given, it is all that keeps 1,5 from being read.
+        shown = next(filterfalse(_DRESSED_NUMBER.fullmatch, others), others[0])
         fix = "Mend such cells or make them missing (--na on the command line)"
-        if "," in others[0]:
+        if "," in shown:
             fix = (
                 "Write numbers with no thousands separator, and read a decimal comma as one"
                 " (--decimal ',' on the command line)"
             )
         raise InputError(
-            f"Column {name!r} is mostly numbers, but holds {others[0]!r}. {fix}; "
+            f"Column {name!r} is mostly numbers, but holds {shown!r}. {fix}; "
             "if the column is a factor, put factor() round it or make it a Categorical."
         )
     return None
