@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from ..errors import InputError, warn
 from . import limits
 from .coding import Coding, code_terms, column_names, model_matrix
 from .evaluate import CONSTANTS, Evaluator, Learnt
-from .formula import Formula, Variables
+from .formula import Formula
 from .rows import is_suspect, usable_rows
 from .syntax import Call, Expr, Literal, names_in, spell
 from .table import Table, listing, surely_finite
@@ -56,7 +57,7 @@ def assemble(
     evaluate = Evaluator(table)
     y, offset = evaluate.numbers(formula.response, "response"), total_offset(formula, evaluate)
     x = table.matrix(formula.names) if len(formula.names) == len(formula.terms) else None
-    values = {} if x is not None else _evaluated(formula.variables, evaluate)
+    values = {} if x is not None else _evaluated(formula, source, evaluate)
 
     suspects: dict[str, Value] = {spell(formula.response): y} if is_suspect(y) else {}
     suspects |= {spell(variable): value for variable, value in values.items() if is_suspect(value)}
@@ -81,10 +82,13 @@ def assemble(
     return (x, y, offset, weights), Recipe(source, formula, rows, coding, evaluate.learnt, text)
 
 
-def _evaluated(variables: Variables, evaluate: Evaluator) -> dict[Expr, Value]:
-    """The values are as large as the model matrix, so its limit applies before they exist."""
-    limits.check_cells(len(evaluate.table), sum(map(_least_width, variables)))
-    return {variable: evaluate(variable) for variable in variables}
+def _evaluated(formula: Formula, source: Source, evaluate: Evaluator) -> dict[Expr, Value]:
+    """The values can be as large as the model matrix, so its limits apply before they exist."""
+    widths = {variable: _least_width(variable) for variable in formula.variables}
+    limits.check_cells(len(source.table), sum(widths.values()))
+    rows = len(source.table if source.subset is None else source.subset)
+    limits.check_matrix(rows, sum(math.prod(widths[variable] for variable in term) for term in formula.terms))
+    return {variable: evaluate(variable) for variable in formula.variables}
 
 
 def _least_width(variable: Expr) -> int:

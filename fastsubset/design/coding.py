@@ -125,8 +125,7 @@ def make_unique(names: Iterable[str], taken: Iterable[str] = ()) -> tuple[str, .
 def model_matrix(coding: Coding, values: Mapping[Expr, Value], n: int) -> Floats:
     """All the terms' columns, (n, p) in column order."""
     widths = [width(parts) for parts in coding]
-    limits.check(sum(widths), limits.COLUMNS, f"columns in the model matrix ({sum(widths):,})")
-    limits.check_cells(n, sum(widths))
+    limits.check_matrix(n, sum(widths))
     matrix = np.empty((n, sum(widths)), order="F")
     start = 0
     with np.errstate(all="ignore"):

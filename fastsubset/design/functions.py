@@ -106,8 +106,8 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Value:
 
 
 def _factor(x: Value, levels: list[Any] | None = None, *, ordered: bool | None = None) -> Factor:
-    if isinstance(x, np.ndarray) and x.size > limits.COLUMNS:  # naming so many levels would take seconds
-        limits.check(len(np.unique(x)), limits.COLUMNS, "distinct values to make a factor of")
+    if isinstance(x, np.ndarray) and x.size > limits.DISTINCT_NUMBERS:  # naming so many takes seconds
+        limits.check(len(np.unique(x)), limits.DISTINCT_NUMBERS, "distinct values to make a factor of")
     factor = as_factor(x)
     if levels is not None:
         factor = factor.with_levels(list(dict.fromkeys(map(level_name, levels))))
@@ -115,7 +115,7 @@ def _factor(x: Value, levels: list[Any] | None = None, *, ordered: bool | None =
 
 
 def _relevel(x: Value, ref: Any, *, state: State) -> Factor:
-    factor = as_factor(x)
+    factor = _factor(x)
     if not state:
         name = level_name(ref)
         if factor.ordered:

@@ -11,6 +11,7 @@ TERM_PRODUCTS = 500_000
 COLUMNS = 100_000
 CELLS = 2_000_000_000
 LEVELS = 10_000
+DISTINCT_NUMBERS = 100_000
 DEGREE = 100
 
 
@@ -21,5 +22,11 @@ def check(count: int, limit: int, what: str) -> None:
 
 
 def check_cells(rows: int, columns: int) -> None:
-    """Refuse a matrix past the limit."""
+    """Refuse more numbers than a matrix may hold."""
     check(rows * columns, CELLS, f"cells in the model matrix ({rows:,} × {columns:,})")
+
+
+def check_matrix(rows: int, columns: int) -> None:
+    """Refuse a model matrix that is too wide or too large."""
+    check(columns, COLUMNS, f"columns in the model matrix ({columns:,})")
+    check_cells(rows, columns)

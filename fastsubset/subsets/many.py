@@ -66,7 +66,8 @@ def regsubsets_many(
         raise InputError(f"A search needs at least 2 rows, not {n}.")
     if count * hi * p > _MOST_CELLS:
         raise InputError(
-            f"which would have {count * hi * p:,} cells, and the limit is {_MOST_CELLS:,}. Lower nvmax."
+            f"Problems × sizes × columns is {count * hi * p:,}, past the limit of {_MOST_CELLS:,}."
+            " Lower nvmax, or give fewer problems at once."
         )
     runner.bar.count(count, "problems")
     try:
