@@ -182,7 +182,25 @@ def test_plot(run, command, chart):
         (["subsets", CARS, "mpg ~ .", "--nvmax", "few"], "'few'"),
         (["subsets", CARS, "mpg ~ .", "--nbest", "1000000000"], "at most"),
         (["best", CARS, "mpg ~ .", "--criterion", "nan"], "criterion"),
-        (["step", CARS, "mpg ~ .", "--alpha-in", "0.1"], "alpha_in"),
+        (
+            ["step", CARS, "mpg ~ .", "--alpha-in", "0.1"],
+            "--alpha-in and --alpha-out apply only to --criterion p.",
+        ),
+        (["step", CARS, "mpg ~ .", "--sigma2", "1"], "--sigma2 applies only to --criterion cp."),
+        (["step", CARS, "mpg ~ .", "--steps=-1"], "--steps must"),
+        (["step", CARS, "mpg ~ .^2"], "with --direction forward."),
+        (
+            ["subsets", CARS, "mpg ~ .^2", "--method=backward"],
+            "--method forward, or an exhaustive search with --nvmax",
+        ),
+        (["subsets", CARS, "mpg ~ .", "--method=best"], "--method must"),
+        (["subsets", CARS, "mpg ~ .", "--n-jobs=0"], "--n-jobs must"),
+        (["subsets", CARS, "mpg ~ .", "--time-limit=-1"], "--time-limit must"),
+        (["subsets", CARS, "mpg ~ .", "--force-in", "nvmax"], "--force-in names 'nvmax'"),
+        (["subsets", CARS, "mpg ~ .", "nvmax=3"], "arguments: nvmax=3"),
+        (["best", CARS, "mpg ~ .", "--within=-1"], "--within must"),
+        (["best", CARS, "mpg ~ .^2"], "Give --nvmax"),
+        (["lm", CARS, "mpg ~ spline(sigma2)"], "used in spline(sigma2)."),
     ],
 )
 def test_a_mistake_is_one_line(run, words, cause):
@@ -190,6 +208,27 @@ def test_a_mistake_is_one_line(run, words, cause):
     assert not out
     assert line.startswith("fastsubset: error: ")
     assert cause in line
+
+
+def test_a_warning_names_the_option(run):
+    assert "which is --nvmax." in run("best", CARS, "mpg ~ .", "--nvmax", "1")[1][0]
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "x1 ~ y"])
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("y;x1\n1,5;2,5\n2,5;3,5\n4,5;7,5\n", ["--delimiter", ";", "--decimal", ","]),
+        ("y\tx1\n1,5\t2,5\n2,5\t3,5\n4,5\t7,5\n", ["--delimiter", "tab", "--decimal", ","]),
+        ("Trial,day 7\ny,x1\n1.5,2.5\n2.5,3.5\n4.5,7.5\n", ["--skip", "1"]),
+    ],
+)
+def test_a_misread_header_names_the_options_that_read_it(run, formula, text, options):
+    Path("clean.csv").write_text("y,x1\n1.5,2.5\n2.5,3.5\n4.5,7.5\n")
+    Path("saved.csv").write_text(text)
+    _, (line,) = run("lm", "saved.csv", formula, status=2)
+    assert all(option in line for option in options[::2])
+    assert run("lm", "saved.csv", formula, *options) == run("lm", "clean.csv", formula)
 
 
 def test_a_missing_extra_is_named_before_the_search(run, monkeypatch):

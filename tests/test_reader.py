@@ -1,6 +1,7 @@
 """Files as people and spreadsheets save them give the clean table, or a message that names the cause."""
 
 import io
+import socket
 import sys
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 from fastsubset.cli.reader import read_table
 from fastsubset.design import build_design
-from fastsubset.errors import InputError
+from fastsubset.errors import FastsubsetWarning, InputError
 
 CLEAN = "y,a,g\n1.5,2,u\n2.5,NA,v\n4,6,u\n"
 TABLE = pd.DataFrame({"y": [1.5, 2.5, 4], "a": [2, np.nan, 6], "g": pd.Series(["u", "v", "u"], dtype=object)})
@@ -109,10 +110,33 @@ def test_parquet_keeps_its_types(tmp_path):
     pd.testing.assert_frame_equal(read_table(tmp_path / "data.parquet"), table)
 
 
-@pytest.mark.parametrize("name", ["data[1].csv", "it's; here.csv", "x=1.CSV", "data"])
+@pytest.mark.parametrize("name", ["data[1].csv", "it's; here.csv", "x=1.CSV", "data", "data.gz"])
 def test_a_file_name_is_only_a_name(tmp_path, name):
     (tmp_path / "data1.csv").write_text("other,table\n1,2\n")
     assert_clean(read(tmp_path, CLEAN, name))
+
+
+def test_a_file_name_is_never_a_pattern_or_a_url(tmp_path):
+    (tmp_path / "data.csv").write_text(CLEAN)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/data"
+        remote = [url + suffix for suffix in (".csv", ".parquet", ".xlsx")]
+        for name in (str(tmp_path / "*.csv"), (tmp_path / "data.csv").as_uri(), *remote):
+            with pytest.raises(InputError, match="Cannot read"):
+                read_table(name)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):  # nobody called
+            server.accept()
+
+
+def test_rows_between_stray_quotes_are_not_lost_in_silence(tmp_path):
+    with pytest.warns(FastsubsetWarning, match="quotes make one cell of .*3,v"):
+        read(tmp_path, 'y,g\n1,u\n2,"\n3,v\n4,"\n5,v\n')
+
+
+def test_the_cell_that_spoils_a_column_of_decimal_commas_is_shown(tmp_path):
+    with pytest.raises(InputError, match=r"holds '\?'.*--na"):
+        build_design("y ~ .", read(tmp_path, "y;a\n1;2,5\n2;?\n3;1,5\n", decimal=",", delimiter=";"))
 
 
 def test_cells_keep_their_values(tmp_path):
@@ -131,7 +155,7 @@ def test_cells_keep_their_values(tmp_path):
         ('"y" "a"\n"1" 1 2\n"2" 3 4\n', "Separate cells"),
         (CLEAN + "7,8\n", r"7 \| 8.*differ in length"),
         (CLEAN + "7,8,u,9\n", r"u \| 9.*differ in length"),
-        ("Trial, day 7\nid,y,a,b\n1,2,3,4\n2,5,1,1\n", "If that header is a title"),
+        ("Trial, day 7\nid,y,a,b\n1,2,3,4\n2,5,1,1\n", "title of several cells needs --skip"),
         ("y,a\n1,12 kg\n2,15 kg\n3,9 kg\n4,12 kg\n", "'a' is mostly numbers, but holds '12 kg'"),
         ("y,a\n1,<5\n2,<5\n3,9\n4,<2\n", "'a' is mostly numbers, but holds '<5'"),
         ("y,a\n1,'7\n2,'7\n3,'9\n", "'a' is mostly numbers"),
@@ -144,7 +168,9 @@ def test_cells_keep_their_values(tmp_path):
         ("y,a,b\n1,,2\n2,,\n3,,5\n", "missing value in 'a'\\."),
         ("y;g\n1,5;u\n2,5;v\n3,5;u\n", "--decimal"),
         ("y;a\n1,5;2\n2,5;3\n4;6\n", "decimal comma"),
-        ("y;a\n1,5;2,5\n2,5;3,5\n4,5;6,5\n", "decimal comma"),
+        ("y,a\n1,5,2\n1,7,3\n2,5,9\n", "differ in length.*decimal comma"),
+        ("y,a\n1,₹5\n2,₹7\n3,₹5\n", "'a' is mostly numbers"),
+        pytest.param("y,a\n" + "1,2\n" * 50_000 + "1,2,3\n", "(?s)Line: 50002.*Columns", id="long, far down"),
         (CLEAN.replace("u", "é").encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],

@@ -6,9 +6,11 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from ..errors import InputError
+from .wording import reworded
 
 _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141  # the last two as shells report those signals
 
@@ -17,12 +19,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     if argv is None:
         _own_the_process()
+    reword: Callable[[str], str] = str  # until the arguments are read: the parser quotes them as typed
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            warnings.showwarning = lambda message, *_, **__: _say("warning", reword(str(message)))
             from .arguments import parse  # imported here, so that Ctrl-C meanwhile is as quiet as later
 
             arguments = parse(argv)
+            formulas = " ".join(arguments.get(name, "") for name in ("formula", "lower", "upper"))
+            reword = partial(reworded, formulas=formulas)
             from .commands import run  # which imports Numba and pandas, as --help need not
 
             run(arguments)
@@ -32,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (InputError, ImportError, OSError, MemoryError) as error:
-        _say("error", str(error) or "Out of memory.")
+        _say("error", reword(str(error)) or "Out of memory.")
         return _MISTAKE
     return 0
 
@@ -45,5 +50,5 @@ def _own_the_process() -> None:
     atexit.register(gc.freeze)
 
 
-def _say(kind: str, message: object) -> None:
-    print(f"fastsubset: {kind}:", *str(message).splitlines(), file=sys.stderr)
+def _say(kind: str, message: str) -> None:
+    print(f"fastsubset: {kind}:", *message.splitlines(), file=sys.stderr)

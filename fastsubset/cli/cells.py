@@ -7,7 +7,9 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-ABSENT, BLANK, MISSING, NUMBER, POINTED, TEXT = range(6)  # POINTED: 1.234, where the decimal mark is a comma
+# The kinds of cell. ABSENT is after a short row's end, POINTED is 1.234 where the decimal mark is a comma,
+# and RUN_ON is text that goes on over a line with a separator in it, as between two stray quotes.
+ABSENT, BLANK, MISSING, NUMBER, POINTED, TEXT, RUN_ON = range(7)
 
 _TRIMMED = "trim(cell, ' \t\u00a0')"
 _KINDS_AND_NUMBERS = f"""
@@ -17,6 +19,7 @@ _KINDS_AND_NUMBERS = f"""
             CASE WHEN $decimal <> '.' AND contains(cell, '.') THEN {POINTED} ELSE {NUMBER} END
         WHEN {_TRIMMED} = '' THEN {BLANK}
         WHEN list_contains($missing, {_TRIMMED}) THEN {MISSING}
+        WHEN regexp_matches(cell, '\n.*[,;\t|]') THEN {RUN_ON}
         ELSE {TEXT}
     END::TINYINT AS kind, coalesce(number, 'NaN'::DOUBLE) AS value
     FROM (
@@ -32,7 +35,7 @@ def connect() -> duckdb.DuckDBPyConnection:
 
 
 class Cells:
-    """Each cell's kind and its value as a number, by row and column. ABSENT is after a short row's end."""
+    """Each cell's kind and its value as a number, by row and column."""
 
     def __init__(
         self,
