@@ -9,7 +9,7 @@ a tie, and only nbest models of one score can matter, which bounds the length of
 import math
 
 from ...arrays import Floats, Ints
-from ..jit import entry, kernel
+from ..jit import entry, inline, kernel
 from ..views import exchange, views
 from .sets import compare, union
 from .state import Board, Set
@@ -34,6 +34,12 @@ def clear(board: Board, tolerance: float) -> None:
 def clear_board(board: Board, tolerance: float) -> None:
     """`clear`, for Python."""
     clear(views(board), tolerance)
+
+
+@inline
+def _lock(board: Board) -> None:
+    while exchange(board.lock, 1):
+        pass
 
 
 @kernel
@@ -111,6 +117,18 @@ def _lower_mark(board: Board, size: int, cutoff: float) -> None:
 
 
 @kernel
+def is_best(board: Board, columns: Set, size: int) -> bool:
+    """Whether a model heads its list already, as most of the warm start's do when the tree meets them."""
+    index = size if board.by_size else 0
+    if index >= len(board.counts):
+        return False
+    _lock(board)
+    found = board.counts[index] > 0 and compare(columns, board.sets[index, board.order[index, 0]]) == 0
+    exchange(board.lock, 0)
+    return bool(found)
+
+
+@kernel
 def record(board: Board, columns: Set, size: int, rss: float, norm: float) -> None:
     """Put a model on the board if it belongs there. It is ranked by `norm`, which is 0 if it is perfect."""
     if norm * norm > board.marks[size] or (norm and size < board.lo):
@@ -118,8 +136,7 @@ def record(board: Board, columns: Set, size: int, rss: float, norm: float) -> No
     step = board.tolerance[0] / TIE_STEPS
     steps = math.ceil(norm / step)
     index = size if board.by_size else 0
-    while exchange(board.lock, 1):
-        pass
+    _lock(board)
     slot = board.order[index, board.counts[index]]
     model = board.entries[index, slot]
     model.score = _score(board, size, steps * step)

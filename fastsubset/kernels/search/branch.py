@@ -23,7 +23,7 @@ _GAIN_SHARE = 0.75  # the weight of a lane's add gain, beside its drop cost, in 
 def _eliminate(s: Search, level: int, matrices: Floats, at: int, lane: int) -> None:
     node = s.stack.nodes[level]
     old, new = square_in(matrices[at], node.width), square_in(matrices[level], node.width)
-    subtract_outer(old, new, s.stack.live[level], node.m, old[lane], 1 / old[lane, lane])
+    subtract_outer(old, new, s.stack.live[level], node.m, old[lane], 1 / old[lane, lane], False)
     s.meter[0].work += node.m * node.width // LANES
 
 

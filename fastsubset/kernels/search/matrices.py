@@ -15,15 +15,19 @@ def square_in(flat: Floats, width: int) -> Floats:
     return matrix
 
 
-@kernel
-def subtract_outer(source: Floats, target: Floats, live: Ints, m: int, u: Floats, factor: float) -> None:
-    """target = source − factor × uu'."""
-    last = len(source) - LANES
+@inline
+def subtract_outer(
+    source: Floats, target: Floats, live: Ints, m: int, u: Floats, factor: float, lower: bool
+) -> None:
+    """target = source − factor × uu', in every column or, with `lower`, at least up to the diagonal."""
+    first, last = 0, len(source) - LANES
     for c0 in range(live[0] & -LANES, last + 1, 3 * LANES):
+        while lower and first < m and live[first] < c0:
+            first += 1
         c1 = c0 + LANES * (c0 < last)
         c2 = c1 + LANES * (c1 < last)
         u0, u1, u2 = load(u, c0) * factor, load(u, c1) * factor, load(u, c2) * factor
-        for k in range(m):
+        for k in range(first, m):
             old, new, x = source[live[k]], target[live[k]], u[live[k]]
             y0, y1, y2 = load(old, c0) - u0 * x, load(old, c1) - u1 * x, load(old, c2) - u2 * x
             store(new, c0, y0)

@@ -11,7 +11,7 @@ from ..memory import row_length
 from ..simd import LANES, lowest_bit, store
 from ..tableau import Tableau, enter, regress, unexplained
 from ..views import matrix_in, views
-from .board import NEARLY_PERFECT, record
+from .board import NEARLY_PERFECT, is_best, record
 from .sets import count, difference, has_terms
 from .state import EPS, Search, Set
 
@@ -99,6 +99,8 @@ def offer(s: Search, columns: Set) -> None:
     A model is ranked by its residual norm plus that norm's rounding error. That is no less than the
     norm under any slight change of the factor, so no bound from another QR factorisation can exceed it.
     """
+    if is_best(s.board, columns, count(columns)):
+        return
     rank, aliased, rss, error = fit(s, columns)
     if rank >= len(s.board.marks):
         return

@@ -21,15 +21,22 @@ _TINY = 1e-150
 
 
 @kernel
-def _raise_diagonal(s: Search, level: int, source: Floats, rows: int, lane: int, step: float) -> bool:
-    """Add to one entry of E, and update so many live rows of the barrier. False if that is infeasible."""
+def _raise_diagonal(s: Search, level: int, source: Floats, k: int, step: float, last: bool) -> bool:
+    """Add to E at the kth live lane, and update the barrier's lower triangle. False if that is infeasible.
+
+    Sweeps run downwards, so the `last` use of a barrier needs only the rows before k.
+    """
     barrier, row = square_in(s.scratch.matrix, len(source)), s.scratch.vectors[2]
+    live, rows = s.stack.live[level], k if last else s.stack.nodes[level].m
+    lane = live[k]
     pivot = 1 - step * source[lane, lane]
     if not pivot > 0 or s.problem.signal[0] == STOP:
         return False
     for c in range(0, len(source), LANES):
-        store(row, c, load(source[lane], c))
-    subtract_outer(source, barrier, s.stack.live[level], rows, row, -step / pivot)
+        store(row, c, load(source[lane], c) if c <= lane else splat(0.0))
+    for later in range(k + 1, rows):
+        row[live[later]] = source[live[later], lane]
+    subtract_outer(source, barrier, live, rows, row, -step / pivot, True)
     return True
 
 
@@ -39,7 +46,7 @@ def _set_diagonal(s: Search, level: int, diagonal: Floats, whole: bool) -> bool:
     node, live = s.stack.nodes[level], s.stack.live[level]
     source = square_in(s.stack.inverses[level], node.width)
     for k in range(node.m - 1, -1, -1):
-        if not _raise_diagonal(s, level, source, node.m if whole else k, live[k], diagonal[live[k]]):
+        if not _raise_diagonal(s, level, source, k, diagonal[live[k]], not whole):
             return False
         source = square_in(s.scratch.matrix, node.width)
     return True
@@ -68,12 +75,12 @@ def _ascend(s: Search, level: int, diagonal: Floats, weight: Floats) -> bool:
         weight[k] = abs(s.stack.coef[level, live[k]]) / math.sqrt(s.stack.variance[level, live[k]])
         mean += weight[k] / node.m
     pressure = _FIRST_PRESSURE
-    for _ in range(_SWEEPS):
-        for k in range(node.m):
+    for sweep in range(1, _SWEEPS + 1):
+        for k in range(node.m - 1, -1, -1):
             j, w = live[k], pressure * (weight[k] / mean + _EVEN_SHARE) / (1 + _EVEN_SHARE)
             step = (w - diagonal[j] * barrier[j, j]) / (barrier[j, j] * (w + 1))
             diagonal[j] += step
-            if not (diagonal[j] > 0 and _raise_diagonal(s, level, barrier, node.m, j, step)):
+            if not (diagonal[j] > 0 and _raise_diagonal(s, level, barrier, k, step, sweep == _SWEEPS)):
                 return False
         pressure *= _PRESSURE_GROWTH
     return True
