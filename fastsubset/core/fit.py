@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..arrays import Bools, Floats, Ints
 from ..kernels.exchange import Exchange, climb
 from ..kernels.memory import empty, padded, zeros
 from ..kernels.moves import change_columns, fit_response, score_columns
+from ..kernels.simd import LANES
 from ..kernels.tableau import Tableau
 from .factor import Factor
 from .request import to_mask
@@ -22,6 +24,13 @@ def _tableau(rows: int, noise: Floats) -> Tableau:
     """A tableau to be filled, with one column for each entry of `noise`."""
     doubt, coef, scratch = np.zeros((3, rows + 1))
     return Tableau(empty(rows, len(noise)), noise, np.zeros(rows + 1, np.int64), doubt, coef, scratch)
+
+
+class Climb(NamedTuple):
+    """By step."""
+
+    models: Bools  # the columns held
+    rival_rss: Floats  # what `rivals` swaps of one column seem to reach, with the TSS as 1; or infinite
 
 
 class Fit:
@@ -65,26 +74,24 @@ class Fit:
         self.aliased = [column for column in waiting + new if column not in pivots]
         return self
 
-    def climb(self, allowed: Bools, steps: int) -> Bools:
+    def climb(self, allowed: Bools, steps: int, rivals: int = 0) -> Climb:
         """Add the best allowed column, then swap allowed ones until no swap gains; up to so many times.
 
-        Returns the columns held after each step. Held columns that are not allowed must have entered first.
+        Held columns that are not allowed must have entered first.
         """
         t, p = self._tableau, self.factor.p
         width, most = len(t.noise), self.rank + steps
         barred, models = np.full(width, np.inf), np.zeros((steps, p), np.bool_)
         barred[:p][allowed] = 0
-        space = Exchange(
-            barred, empty(most * width + 1), empty(most * width + 1), empty(4, padded(max(width, most)))
-        )
-        locked = int((~allowed[self.pivots]).sum())
-        models = (
-            models[: climb(t, space, locked, self.rank, self.factor.tolerance, models)] | self.held & ~allowed
-        )
-        if len(models):
-            self.held, self.rank = models[-1].copy(), self.rank + len(models)
+        matrices, vectors = empty(2, most * width + LANES), empty(4, padded(max(width, most)))
+        space = Exchange(barred, matrices[0], matrices[1], vectors, rivals, np.full(steps, np.inf))
+        locked = int(np.count_nonzero(~allowed[self.pivots]))
+        taken = climb(t, space, locked, self.rank, self.factor.tolerance, models)
+        models = models[:taken] | self.held & ~allowed
+        if taken:
+            self.held, self.rank = models[-1].copy(), self.rank + taken
             self.change()
-        return models
+        return Climb(models, space.rival_rss[:taken])
 
     @property
     def pivots(self) -> Ints:

@@ -37,7 +37,7 @@ class Greedy:
         while moves := self._additions(walk):
             if not self._blocks.plain:
                 walk = self._exchanged(self._shed(walk.take(self._choose(walk, moves))))
-            elif len(walk.fit.climb(self._free, 1)):
+            elif len(walk.fit.climb(self._free, 1).models):
                 walk.held = walk.fit.held.copy()
             else:
                 return

@@ -70,6 +70,10 @@ def to_mask(bits: int, p: int) -> Bools:
     return np.unpackbits(to_words(bits, p).view(np.uint8), count=p, bitorder="little").view(np.bool_)
 
 
+def to_columns(bits: int) -> list[int]:
+    return np.flatnonzero(to_mask(bits, bits.bit_length())).tolist() if bits else []
+
+
 def to_words(bits: int, p: int) -> Ints:
     return np.frombuffer(bytearray(bits.to_bytes(8 * (p // 64 + 1), "little")), np.int64)
 

@@ -1,6 +1,5 @@
 """Runs a subset search: the warm start, then the tree, on as many threads as will gain."""
 
-import itertools
 import math
 import multiprocessing
 import os
@@ -17,12 +16,11 @@ from .greedy import Greedy
 from .request import Found, Request, Task, to_sets
 from .searcher import Searcher, new_problem
 from .tasks import first_tasks
-from .warm import sharpen, warm_start
+from .warm import Sharpener, warm_start
 
 SOLO_WORK = 1_000_000  # done before any thread starts: about half a millisecond
 SOLO_LANES = 256  # with more, even one step may take too long to keep Ctrl-C waiting
 WARM_FROM = 20  # columns; a smaller tree costs less than its warm start
-_SHARPENING = 0.004  # seconds of local search at the first report, and ever less at the later ones
 REPORT_SECONDS = 0.1
 
 
@@ -91,19 +89,31 @@ def greedy_search(request: Request, method: str) -> Found:
     return report(request, board)
 
 
-def _search(request: Request, effort: Effort) -> Found:
+def _search(request: Request, effort: Effort, guessing: bool = True) -> Found:
+    """A guessed mark saves fitting models that better ones would displace. It proves nothing unless the
+    board then sets a lower mark itself, so if one is left standing, search again without."""
     tasks, lanes = first_tasks(request)
-    problem, board = new_problem(request), new_board(request)
-    searcher = Searcher(problem, board, lanes)
+    board = new_board(request)
+    searcher = Searcher(new_problem(request), board, lanes)
     if effort.seconds < math.inf:  # compile now, so that the time limit is all spent on the search
         searcher.advance(0)
-    if request.blocks is None and lanes >= WARM_FROM:
-        warm_start(request, searcher)
+    guesses = warm_start(request, searcher) if request.blocks is None and lanes >= WARM_FROM else None
+    if guesses is None or not guessing or request.nbest == 1 or effort.seconds < math.inf:
+        return _branch_and_bound(request, effort, searcher, tasks, lanes)
+    np.minimum(board.marks, guesses, out=board.marks)
+    found = _branch_and_bound(request, effort, searcher, tasks, lanes)
+    borne_out = (board.marks < guesses) | (guesses == math.inf)
+    return found if borne_out.all() else _search(request, effort, guessing=False)
+
+
+def _branch_and_bound(
+    request: Request, effort: Effort, searcher: Searcher, tasks: Iterator[Task], lanes: int
+) -> Found:
     deadline = time.perf_counter() + effort.seconds
     searcher.start(first := next(tasks))
     solo_work = int(SOLO_WORK * (1 + (lanes / 80) ** 3))  # with room for the first refresh
     if lanes <= SOLO_LANES and not searcher.advance(solo_work) and first.free == request.free:
-        return report(request, board, None, searcher.nodes)
+        return report(request, searcher.state.board, None, searcher.nodes)
     opening = Opening(request, searcher, tasks, lanes, deadline)
     return (effort.finish or _finish_on_threads)(opening, effort)
 
@@ -111,16 +121,15 @@ def _search(request: Request, effort: Effort) -> Found:
 def _finish_on_threads(opening: Opening, effort: Effort) -> Found:
     request, board = opening.request, opening.searcher.state.board
     crew = Crew(opening.searcher, opening.tasks, effort.threads)
-    join_in, rounds = opening.lanes <= SOLO_LANES, itertools.count(1)
+    watch, join_in = Watch(lambda: crew.nodes, effort, opening.deadline), opening.lanes <= SOLO_LANES
+    sharpener = Sharpener(request, opening.searcher)
 
-    def look_up() -> int:
-        """Between this thread's slices, in a search that has proved long."""
-        if join_in and request.blocks is None:
-            turn = next(rounds)
-            sharpen(request, opening.searcher, np.random.default_rng(turn), _SHARPENING / math.sqrt(turn))
-        return crew.nodes
+    def between_slices() -> bool:
+        if join_in:
+            sharpener.now_and_then()
+        return watch.carry_on()
 
-    crew.run(Watch(look_up, effort, opening.deadline).carry_on, join_in)
+    crew.run(between_slices, join_in)
     floors = np.full(request.hi + 1, np.inf)
     return report(request, board, floors if crew.lower_floors(floors) else None, crew.nodes)
 

@@ -16,7 +16,7 @@ from ..arrays import Floats
 from ..core.board import report
 from ..core.request import Found, Task
 from ..core.search import SOLO_LANES, Effort, Opening, Watch
-from ..core.warm import sharpen
+from ..core.warm import Sharpener
 from .link import Link
 from .prepare import bulk, cut_up, give_up_all
 from .shift import Brief, Outcome, Shift, work_shift
@@ -66,7 +66,7 @@ class Dealer:
         self._pool: list[Piece] = []  # the smallest first
         self._dealt: dict[int, list[Piece]] = {}  # by ticket
         self._began = self._dealt_at = link.now()
-        self._rng = np.random.default_rng(0)
+        self._sharpener = Sharpener(opening.request, opening.searcher)
         self._nodes = 0
 
     def run(self, effort: Effort) -> Found:
@@ -113,8 +113,8 @@ class Dealer:
         return min(seconds, self._opening.deadline - self._link.now())
 
     def _sharpen(self, seconds: float) -> None:
-        if self._opening.request.blocks is None and self._opening.lanes <= SOLO_LANES:
-            sharpen(self._opening.request, self._searcher, self._rng, self._in_time(seconds))
+        if self._opening.lanes <= SOLO_LANES:
+            self._sharpener.take_turn(self._in_time(seconds))
 
     def _deal(self) -> bool:
         """Give each idle thread a fair sample of the pool. Returns whether any shift is out.

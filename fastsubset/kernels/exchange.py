@@ -4,44 +4,47 @@ import math
 from typing import NamedTuple
 
 from ..arrays import Bools, Floats
-from .jit import entry, kernel
+from .jit import entry, inline, kernel
 from .moves import pivot_variances, residual_products, score_adds
-from .simd import LANES, load, lowest_bit, store
+from .simd import LANES, count_bits, load, lowest_bit, store, where
 from .tableau import Tableau, back_substitute, enter, is_real, leave, rounding, unexplained
 from .views import matrix_in, views
+
+_CLOSEST = 1e-9  # of the RSS: the least gap that `_nth_swap` gives
+_HALVINGS = 11
 
 
 class Exchange(NamedTuple):
     barred: Floats  # by column of the tableau: zero if it may enter, else infinite
-    loadings: Floats  # flat, like `inverse`: room for `rank` rows of the tableau
-    inverse: Floats
+    loadings: Floats  # flat, like `swaps`: room for `rank` rows of the tableau
+    swaps: Floats
     vectors: Floats  # four rows
+    rivals: int  # how many other models of each size are wanted
+    rival_rss: Floats  # by step: an RSS that so many swaps would reach; left as it is if there is none
+
+
+@inline
+def _by_row(flat: Floats, t: Tableau, rank: int) -> Floats:
+    matrix: Floats = matrix_in(flat, 0, rank, len(t.a[0]))
+    return matrix
 
 
 @kernel
-def _best_swap(
-    t: Tableau, space: Exchange, locked: int, rank: int, response: int, least: float
-) -> tuple[int, int]:
-    """The row to leave and the column to enter that would bring the RSS furthest below `least`, or -1."""
-    width = len(t.a[0])
-    squares, cross, variance, dependent = (
-        space.vectors[0],
-        space.vectors[1],
-        space.vectors[2],
-        space.vectors[3],
-    )
+def _score_swaps(t: Tableau, space: Exchange, locked: int, rank: int, response: int) -> None:
+    """Leave in space.swaps the RSS after each row's pivot makes way for each column."""
+    squares, cross = space.vectors[0], space.vectors[1]
+    variance, barred = space.vectors[2], space.vectors[3]
+    loadings, swaps, width = _by_row(space.loadings, t, rank), _by_row(space.swaps, t, rank), len(t.a[0])
     residual_products(t, rank, response, squares, cross)
-    pivot_variances(t, rank, matrix_in(space.inverse, 0, rank, (rank + LANES - 1) & -LANES), variance)
-    loadings = matrix_in(space.loadings, 0, rank, width)  # every column's coefficients on the pivots
+    pivot_variances(t, rank, matrix_in(space.swaps, 0, rank, (rank + LANES - 1) & -LANES), variance)
     for i in range(rank):
         for c in range(0, width, LANES):
             store(loadings[i], c, load(t.a[i], c))
-    back_substitute(t, 0, rank, loadings)
+    back_substitute(t, 0, rank, loadings)  # every column's coefficients on the pivots
     for c in range(0, width, LANES):
-        store(dependent, c, load(space.barred, c))
+        store(barred, c, load(space.barred, c))
     for i in range(rank):
-        dependent[t.pivots[i]] = math.inf
-    row = column = -1
+        barred[t.pivots[i]] = math.inf
     for i in range(locked, rank):
         coef, inverse = loadings[i, response], 1 / variance[i]
         without = squares[response] + coef * coef * inverse
@@ -49,31 +52,59 @@ def _best_swap(
             loading = load(loadings[i], c)
             top = load(cross, c) + loading * (coef * inverse)
             bottom = load(squares, c) + loading * loading * inverse
-            hits = (top * top > bottom * (without - least)) & (bottom > load(dependent, c))
+            store(swaps[i], c, where(bottom > load(barred, c), without - top * top / bottom, math.inf))
+
+
+@kernel
+def _best_swap(t: Tableau, space: Exchange, locked: int, rank: int, least: float) -> tuple[int, int]:
+    """The row and the column of the scored swap that brings the RSS furthest below `least`, or -1."""
+    loadings, swaps = _by_row(space.loadings, t, rank), _by_row(space.swaps, t, rank)
+    squares, variance = space.vectors[0], space.vectors[2]
+    row = column = -1
+    for i in range(locked, rank):
+        for c in range(0, len(swaps[i]), LANES):
+            hits = load(swaps[i], c) < least
             while hits:
                 j = c + lowest_bit(hits)
                 hits &= hits - 1
-                left = squares[j] + loadings[i, j] * loadings[i, j] * inverse
-                product = cross[j] + loadings[i, j] * coef * inverse
-                rss = without - product * product / left
-                if rss < least and is_real(math.sqrt(left), rounding(t, rank, j, math.sqrt(left))):
-                    row, column, least = i, j, rss
+                left = math.sqrt(squares[j] + loadings[i, j] * loadings[i, j] / variance[i])
+                if swaps[i, j] < least and is_real(left, rounding(t, rank, j, left)):
+                    row, column, least = i, j, swaps[i, j]
     return row, column
 
 
 @kernel
-def _exchange(t: Tableau, space: Exchange, locked: int, rank: int, response: int, tolerance: float) -> None:
-    """Swap while that lowers the residual norm by `tolerance`. The first `locked` pivots stay."""
+def _nth_swap(t: Tableau, space: Exchange, locked: int, rank: int, rss: float) -> float:
+    """An RSS a little above that of the best space.rivals scored swaps, by bisection. The TSS is 1."""
+    swaps, near, far, found = _by_row(space.swaps, t, rank), _CLOSEST * rss, 1.0, math.inf
+    for _ in range(_HALVINGS):
+        gap, count = math.sqrt(near * far), 0
+        for i in range(locked, rank):
+            for c in range(0, len(swaps[i]), LANES):
+                count += count_bits(load(swaps[i], c) < rss + gap)
+        near, far, found = (gap, far, found) if count < space.rivals else (near, gap, rss + gap)
+    return found
+
+
+@kernel
+def _exchange(t: Tableau, space: Exchange, locked: int, rank: int, response: int, tolerance: float) -> bool:
+    """Swap while that lowers the residual norm by `tolerance`. The first `locked` pivots stay.
+
+    Returns whether the scores are those of the model that it ends with.
+    """
     while True:
         goal = math.sqrt(unexplained(t, rank, response)) - tolerance
-        row, column = _best_swap(t, space, locked, rank, response, goal * goal) if goal > 0 else (-1, -1)
+        if goal <= 0:
+            return False
+        _score_swaps(t, space, locked, rank, response)
+        row, column = _best_swap(t, space, locked, rank, goal * goal)
         if row < 0:
-            return
+            return True
         old = t.pivots[row]
         leave(t, rank, row)
         if not (enter(t, rank - 1, column, 0) and unexplained(t, rank, response) < goal * goal):
             enter(t, rank - 1, old, 0)  # the gain was rounding
-            return
+            return False
 
 
 @entry
@@ -95,7 +126,8 @@ def climb(
         if best < 0 or unexplained(t, rank, response) <= tolerance * tolerance or not enter(t, rank, best, 0):
             return step
         rank += 1
-        _exchange(t, space, locked, rank, response, tolerance)
+        if _exchange(t, space, locked, rank, response, tolerance) and space.rivals:
+            space.rival_rss[step] = _nth_swap(t, space, locked, rank, unexplained(t, rank, response))
         for i in range(locked, rank):
             path[step, t.pivots[i]] = True
     return len(path)

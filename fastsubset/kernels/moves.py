@@ -82,8 +82,11 @@ def change_columns(tableau: Tableau, rank: int, response: int, held: Bools, adds
         if not keep[t.pivots[row]]:
             leave(t, rank, row)
             rank -= 1
+    left = 0  # the columns before this are pivots, so are zero below them
     for i in range(len(new)):
-        rank += enter(t, rank, new[i], 0)
+        while left < rank and t.pivots[left] == left:
+            left += 1
+        rank += enter(t, rank, new[i], left)
     return rank, unexplained(t, rank, response)
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import fastsubset as fs
-from fastsubset.core import search, searcher, tasks
+from fastsubset.core import search, searcher, tasks, warm
 
 KINDS = [*problems.KINDS, "groups", "formula"]
 each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: getattr(kind, "__name__", kind))
@@ -42,6 +42,22 @@ def test_searches_that_reach_the_perspective_bound_the_warm_start_and_the_thread
 def test_a_stack_that_is_always_full_spills_its_nodes(kind, monkeypatch):
     monkeypatch.setattr(searcher, "STACK_BYTES", 1)
     check_seeds(range(200, 205), 9, kind)
+
+
+@pytest.mark.parametrize(("share", "searches"), [(1.0, 1), (0.97, 2), (1e-9, 2)])
+def test_guessed_marks_that_are_too_low_cost_a_second_search(share, searches, monkeypatch):
+    guessed = []
+
+    def guess(*args):
+        guessed.append(warm.warm_start(*args))
+        return guessed[-1] * share
+
+    monkeypatch.setattr(search, "WARM_FROM", 1)
+    monkeypatch.setattr(search, "warm_start", guess)
+    x, y = problems.correlated(np.random.default_rng(1), 60, 11)
+    brute.check(fs.regsubsets(x, y, nbest=5), brute.all_models(x, y), nbest=5)
+    assert len(guessed) == searches
+    assert np.isfinite(guessed[0][2:-1]).all()
 
 
 @pytest.mark.parametrize("n", [20, 90])
