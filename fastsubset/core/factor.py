@@ -9,9 +9,11 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..kernels.memory import empty, padded
+from ..kernels.panels import Panel
 from ..kernels.reduce import ROUNDING, TIE, Reduction, Rows, reduce_rows
+from ..kernels.simd import LANES
 
-_BLOCK_NUMBERS = 3072  # a block of rows fits the first-level cache
+_BLOCK_NUMBERS = 4096  # a block of rows fits the first-level cache
 _WORK_A_CALL = 500_000_000  # multiplications; Ctrl-C is seen between calls
 _EQUAL_WEIGHTS = np.zeros(0)
 
@@ -83,7 +85,9 @@ def workspace(n: int, p: int) -> Reduction:
     width = padded(p + 2)
     rows, block = (n, 0) if n <= p + 1 else (p + 1, min(n, max(48, _BLOCK_NUMBERS // width)))
     work, lines = empty(rows + 1 + block, width), np.empty((4, width))
-    return Reduction(work, rows, lines[0], lines[1], lines[2], lines[3], np.empty(len(work)))
+    small = np.empty((2 * LANES + 2, LANES))
+    panel = Panel(small[0], small[1], small[2 : LANES + 2], small[LANES + 2 :])
+    return Reduction(work, rows, lines[0], lines[1], lines[2], lines[3], np.empty(len(work)), panel)
 
 
 def factorize(x: Floats, y: Floats, weights: Floats | None, intercept: bool) -> Factor:

@@ -18,7 +18,7 @@ from .searcher import Searcher, new_problem
 from .tasks import first_tasks
 from .warm import Sharpener, warm_start
 
-SOLO_WORK = 1_000_000  # done before any thread starts: about half a millisecond
+SOLO_WORK = 2_000_000  # done before any thread starts: about a millisecond
 SOLO_LANES = 256  # with more, even one step may take too long to keep Ctrl-C waiting
 WARM_FROM = 20  # columns; a smaller tree costs less than its warm start
 REPORT_SECONDS = 0.1

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..arrays import Floats
 from .jit import entry, inline, kernel
+from .panels import Panel, fold_block
 from .rotations import reflect
 from .simd import LANES, lane_numbers, larger, load, magnitude, root, splat, store, where
 from .views import views
@@ -39,6 +40,7 @@ class Reduction(NamedTuple):
     scale: Floats
     noise: Floats
     scratch: Floats
+    panel: Panel
 
 
 @inline
@@ -91,8 +93,8 @@ def _absorb(data: Rows, out: Reduction, start: int, count: int, top: int) -> Non
             store(row, c, value)
             store(out.peak, c, larger(magnitude(value), load(out.peak, c)))
     reflect(out.work, out.rows, top, top + count, data.p + 1, 0, out.scratch)  # takes out the means
-    for j in range(data.p + 1 if top else 0):
-        reflect(out.work, j, top, top + count, j, j, out.scratch)
+    if top:
+        fold_block(out.work, top, top + count, data.p + 1, out.panel)
 
 
 @kernel

@@ -17,6 +17,18 @@ def _subtract(row: Floats, c: int, d: int, at_c: Floats, at_d: Floats) -> None:
     store(row, d, new_d)
 
 
+@inline
+def reflector(top: float, below: float) -> tuple[float, float]:
+    """For a column with this top and this sum of squares below it: the reflection I − scale × uu'.
+
+    Returns the head of u, whose rest is the column's, and the scale. Both are 0 if there is nothing to do.
+    """
+    if below < _UNDERFLOW:
+        return 0.0, 0.0
+    norm = math.copysign(math.sqrt(top * top + below), top)
+    return top + norm, 1.0 / (norm * (top + norm))
+
+
 @kernel
 def reflect(a: Floats, pivot: int, first: int, end: int, column: int, left: int, v: Floats) -> None:
     """Householder: fold a[first:end, column] into a[pivot, column], leaving exact zeros.
@@ -27,15 +39,11 @@ def reflect(a: Floats, pivot: int, first: int, end: int, column: int, left: int,
     for i in range(first, end):
         v[i] = a[i, column]
         below, spare = spare, below + v[i] * v[i]  # two sums in turn, so that neither waits
-    below += spare
-    if below < _UNDERFLOW:
+    head, scale = reflector(a[pivot, column], below + spare)
+    if not head:
         for i in range(first, end):
             a[i, column] = 0.0
         return
-    top = a[pivot, column]
-    norm = math.copysign(math.sqrt(top * top + below), top)
-    head = top + norm
-    scale = 1.0 / (norm * head)
     last = len(a[pivot]) - LANES
     for c in range(left & -LANES, last + 1, 2 * LANES):
         d = c + LANES * (c < last)

@@ -1,6 +1,6 @@
 """`regsubsets_many`, for simulation studies."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,16 +20,20 @@ from .setting import saturation_error
 _MOST_CELLS = 2_000_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ManySubsets:
     """The proved best model of each size, for each of r problems."""
 
     rss: Floats  # (r, sizes), for sizes from 1; NaN past a problem's rank, or past its first perfect fit
     which: Bools  # (r, sizes, p)
-    _solved: Solved = field(repr=False)
-    _n: int = field(repr=False)
-    _intercept: bool = field(repr=False)
-    _capped: bool = field(repr=False)
+    _solved: Solved
+    _n: int
+    _intercept: bool
+    _capped: bool
+
+    def __repr__(self) -> str:
+        count, sizes, p = self.which.shape
+        return f"Best subsets of sizes 1 to {sizes} for {count:,} problems, n = {self._n}, p = {p} (proved optimal)"
 
     def best(self, criterion: Criterion = "bic") -> Bools:
         """(r, p): the columns of each problem's best model by a criterion. That may be none of them."""

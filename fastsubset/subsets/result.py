@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from ..core.criteria import Criterion, check_criterion
@@ -36,6 +37,13 @@ def _labels(names: tuple[str, ...]) -> pd.Index:
     return pd.Index(names)
 
 
+def _terms(names: list[str], held: Bools) -> NDArray[np.object_]:
+    """For each row of a mask, a tuple of the names that it holds."""
+    flat = tuple(np.array(names, object).take(np.flatnonzero(held) % max(1, len(names))).tolist())
+    ends = held.sum(axis=1).cumsum().tolist()
+    return np.fromiter([flat[start:end] for start, end in pairwise([0, *ends])], object, len(ends))
+
+
 class Subsets:
     """What `regsubsets` and `best_subset` return. Each table is built when asked for, and is the caller's."""
 
@@ -59,11 +67,7 @@ class Subsets:
         """One row a model, by `(size, rank)`: its RSS, its criteria on leaps' scales, and its terms."""
         import pandas as pd
 
-        names = np.array(self._setting.candidates.names, object)[self._held.nonzero()[1]].tolist()
-        ends = self._held.sum(axis=1).cumsum().tolist()
-        terms = np.fromiter(
-            (tuple(names[start:end]) for start, end in pairwise([0, *ends])), object, len(ends)
-        )
+        terms = _terms(self._setting.candidates.names, self._held)
         table = pd.DataFrame(
             dict(enumerate([*map(np.copy, self._scores.values()), terms])), self._index, copy=False
         )

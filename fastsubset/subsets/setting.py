@@ -12,7 +12,7 @@ from ..core.fit import rank_and_rss
 from ..core.request import Found, Request
 from ..errors import InputError, warn
 from .candidates import Candidates
-from .options import MOST_MODELS, check_result_size, variance, whole
+from .options import check_result_size, variance, whole
 
 
 class Setting:
@@ -49,9 +49,9 @@ class Setting:
             sigma2 = self.full[1] / (self.room + 1 - self.full[0])
         return Criteria(factor.n, factor.intercept, factor.tss, math.nan if sigma2 is None else sigma2)
 
-    def by_size(self, nbest: Any = 1) -> Request:
+    def by_size(self, count: int = 1) -> Request:
         """For the best models of each size."""
-        count, candidates = whole(nbest, "nbest", 1, MOST_MODELS), self.candidates
+        candidates = self.candidates
         if count > 1:
             count = min(count, 2 ** min(candidates.free.bit_count(), 20))
             check_result_size(count * (self.hi + 1), candidates.p)

@@ -45,11 +45,11 @@ def regsubsets(
     or "seqrep", which are quick but prove nothing. docs/subsets.md describes every argument.
     """
     one_of(method, "method", ("exhaustive", *METHODS))
-    runner = Runner(n_jobs, progress, executor, time_limit)
+    runner, count = Runner(n_jobs, progress, executor, time_limit), whole(nbest, "nbest", 1, MOST_MODELS)
     design = build_design(first, second, weights=weights, subset=subset, intercept=intercept)
     candidates = Candidates(design, by, groups, force_in, force_out)
     setting = Setting(candidates, factor_of(candidates.searched), nvmin, nvmax, sigma2)
-    request = setting.by_size(nbest)
+    request = setting.by_size(count)
     found = _prove(request, runner) if method == "exhaustive" else greedy(request, method)
     return _result(setting, found, method, None)
 
