@@ -45,14 +45,20 @@ def _find_reflection(a: Floats, first: int, end: int, c: int, k: int, panel: Pan
 
 
 @inline
-def _find_steps(a: Floats, first: int, end: int, c: int, d: int, panel: Panel) -> None:
-    """For the vector at d, and take them in the triangle. Each must allow for those before it."""
+def eight_products(a: Floats, first: int, end: int, c: int, d: int) -> tuple[Floats, ...]:
+    """Of each column of the vector at c with the vector at d, over rows `first` to `end`."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
     for i in range(first, end):
         v, x = a[i], load(a[i], d)
         s0, s1, s2, s3 = s0 + x * v[c], s1 + x * v[c + 1], s2 + x * v[c + 2], s3 + x * v[c + 3]
         s4, s5, s6, s7 = s4 + x * v[c + 4], s5 + x * v[c + 5], s6 + x * v[c + 6], s7 + x * v[c + 7]
-    for k, products in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+    return s0, s1, s2, s3, s4, s5, s6, s7
+
+
+@inline
+def _find_steps(a: Floats, first: int, end: int, c: int, d: int, panel: Panel) -> None:
+    """For the vector at d, and take them in the triangle. Each must allow for those before it."""
+    for k, products in enumerate(eight_products(a, first, end, c, d)):
         step = load(a[c + k], d) * panel.head[k] + products
         for earlier in range(k):
             step -= load(panel.step[earlier], 0) * panel.overlap[k, earlier]

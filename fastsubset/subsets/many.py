@@ -33,7 +33,7 @@ class ManySubsets:
 
     def __repr__(self) -> str:
         count, sizes, p = self.which.shape
-        return f"Best subsets of sizes 1 to {sizes} for {count:,} problems, n = {self._n}, p = {p} (proved optimal)"
+        return f"Best subsets of sizes 1 to {sizes} for {count:,} problems, n = {self._n}, p = {p}"
 
     def best(self, criterion: Criterion = "bic") -> Bools:
         """(r, p): the columns of each problem's best model by a criterion. That may be none of them."""

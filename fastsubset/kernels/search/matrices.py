@@ -3,6 +3,7 @@
 from ...arrays import Floats, Ints
 from ..jit import inline, kernel
 from ..memory import row_length
+from ..panels import eight_products
 from ..simd import LANES, load, splat, store
 from ..views import matrix_in
 from .state import STOP, Search
@@ -62,29 +63,20 @@ def multiply(matrix: Floats, live: Ints, m: int, v: Floats, out: Floats) -> None
         store(out, c5, s5)
 
 
-@inline
-def _cross_products(a: Floats, first: int, end: int, i: int, out: Floats, whole: bool) -> None:
-    """Write rows i to i + 3 of a'a: whole, or only the vector that holds their diagonal."""
-    for c in range(0 if whole else i & -LANES, len(out) if whole else i + 1, LANES):
-        s0 = s1 = s2 = s3 = splat(0.0)
-        for k in range(first, end):
-            row = a[k]
-            x = load(row, c)
-            s0 += x * row[i]
-            s1 += x * row[i + 1]
-            s2 += x * row[i + 2]
-            s3 += x * row[i + 3]
-        store(out[i], c, s0)
-        store(out[i + 1], c, s1)
-        store(out[i + 2], c, s2)
-        store(out[i + 3], c, s3)
-
-
 @kernel
 def fill_products(s: Search, a: Floats, first: int, end: int, out: Floats, shift: float, whole: bool) -> None:
-    """out = a'a over rows `first` to `end` of a, with its diagonal changed by the share `shift`."""
-    for i in range(0, len(out), 4):
-        if s.problem.signal[0] != STOP:
-            _cross_products(a, first, end, i, out, whole)
+    """out = a'a over rows `first` to `end` of a, with its diagonal changed by the share `shift`.
+
+    Unless it is wanted `whole`, only the vectors that hold the diagonal are written.
+    """
+    for i in range(0, len(out), LANES):
+        if s.problem.signal[0] == STOP:
+            return
+        for c in range(0 if whole else i, i + 1, LANES):
+            for k, products in enumerate(eight_products(a, first, end, i, c)):
+                store(out[i + k], c, products)
+        for j in range(i if whole else 0):
+            for k in range(LANES):
+                out[j, i + k] = out[i + k, j]
     for i in range(len(out)):
         out[i, i] *= 1 + shift
