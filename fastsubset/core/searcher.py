@@ -39,8 +39,8 @@ def _allocate(owner: object, problem: Problem, board: Board, lanes: int, levels:
     levels = levels or max(2, min(len(board.marks), STACK_BYTES // (16 * square)))
     sets = np.empty((2 * levels + 2, words), np.int64)
     live = np.zeros((2, levels, width + LANES), np.int32)
-    matrices, vectors = borrowed(owner, 2 * levels + 1, square), empty(8 * levels, width)
-    by_level = vectors.reshape(8, levels, width)
+    matrices, vectors = borrowed(owner, 2 * levels + 1, square), empty(9 * levels, width)
+    by_level = vectors.reshape(9, levels, width)
     stack = Stack(
         nodes=np.zeros(levels, NODE),
         fixed=sets[2 : levels + 2],
@@ -57,6 +57,7 @@ def _allocate(owner: object, problem: Problem, board: Board, lanes: int, levels:
         pull=by_level[5],
         worn=by_level[6],
         untracked=by_level[7],
+        own=by_level[8],
     )
     span = padded(problem.p + 1)
     lines = empty(11, padded(max(problem.p, rows) + 1))

@@ -7,7 +7,7 @@ from ..arrays import Bools, Floats
 from .jit import entry, inline, kernel
 from .moves import pivot_variances, residual_products, score_adds
 from .simd import LANES, count_bits, load, lowest_bit, store, where
-from .tableau import Tableau, back_substitute, enter, is_real, leave, rounding, unexplained
+from .tableau import Tableau, back_substitute, enter, leave, unexplained, would_add_rank
 from .views import matrix_in, views
 
 _CLOSEST = 1e-9  # of the RSS: the least gap that `_nth_swap` gives
@@ -68,7 +68,7 @@ def _best_swap(t: Tableau, space: Exchange, locked: int, rank: int, least: float
                 j = c + lowest_bit(hits)
                 hits &= hits - 1
                 left = math.sqrt(squares[j] + loadings[i, j] * loadings[i, j] / variance[i])
-                if swaps[i, j] < least and is_real(left, rounding(t, rank, j, left)):
+                if swaps[i, j] < least and would_add_rank(t, rank, j, left):
                     row, column, least = i, j, swaps[i, j]
     return row, column
 

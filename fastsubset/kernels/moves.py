@@ -5,7 +5,7 @@ import math
 from ..arrays import Bools, Floats, Ints
 from .jit import entry, kernel
 from .simd import LANES, load, splat, store, total
-from .tableau import Tableau, enter, invert, is_real, leave, regress, rounding, unexplained
+from .tableau import Tableau, enter, invert, leave, regress, unexplained, would_add_rank
 from .views import views
 
 _CANCELLATION = 0.05  # a move that leaves less than this share of the RSS is measured, not subtracted
@@ -32,7 +32,7 @@ def score_adds(t: Tableau, rank: int, response: int, squares: Floats, cross: Flo
     residual_products(t, rank, response, squares, cross)
     for j in range(response):
         residual = math.sqrt(squares[j])
-        if residual == 0 or not is_real(residual, rounding(t, rank, j, residual)):
+        if residual == 0 or not would_add_rank(t, rank, j, residual):
             rss[j] = math.inf
             continue
         slope = cross[j] / squares[j]

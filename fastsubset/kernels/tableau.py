@@ -4,6 +4,7 @@ The first `rank` rows are triangular in the columns `pivots[:rank]`. The rows be
 columns leave unexplained of every other column. Columns never move; only rows are transformed.
 """
 
+import math
 from typing import NamedTuple
 
 from ..arrays import Floats, Ints
@@ -79,6 +80,12 @@ def make_pivot(t: Tableau, rank: int, column: int, left: int) -> None:
 def is_real(residual: float, error: float) -> bool:
     """Whether a column with this residual norm, and this much `rounding` in it, adds rank."""
     return residual > error or residual > MOST_ROUNDING
+
+
+@inline
+def would_add_rank(t: Tableau, rank: int, column: int, residual: float) -> bool:
+    """`is_real` for a column that is not a pivot. Most are settled without finding their `rounding`."""
+    return is_real(residual, math.inf) or is_real(residual, rounding(t, rank, column, residual))
 
 
 @inline

@@ -13,6 +13,7 @@ from ..simd import LANES, lowest_bit
 from ..tableau import Tableau, rounding, unexplained
 from ..views import views
 from .blocks import decorrelate_terms, has_blocks
+from .coherence import coherent_reach
 from .inverse import build_inverse
 from .matrices import fill_products, square_in
 from .offer import blank_tableau, load_columns
@@ -23,7 +24,7 @@ from .state import EPS, STOP, Search
 
 _WORN = 1e-8  # the share of a sum of squares that may be left before it is computed afresh
 _MOST_INFLATION = 1e11  # H does not track a lane with a greater variance inflation factor
-_RELAX_FROM = 14  # lanes; with fewer, the whole subtree costs less than preparing the relaxation
+_BOUNDS_FROM = 14  # lanes; with fewer, the whole subtree costs less than preparing the joint bounds
 
 
 @kernel
@@ -78,7 +79,7 @@ def refresh(s: Search, level: int) -> None:
     node.frame = node.gram_at = node.inverse_at = level
     node.gram_owes = node.inverse_owes = -1
     node.compound = overlap(stack.free[level], s.problem.compound)
-    node.threshold = 0.0
+    node.threshold, node.reach, node.own_for = 0.0, 0, 0
     _give_lanes(s, level)
 
     t = views(blank_tableau(s, lanes + count(stack.fixed[level]) + 1))
@@ -100,8 +101,9 @@ def refresh(s: Search, level: int) -> None:
     build_inverse(s, level, t, rank, response, shift, min(_MOST_INFLATION, 1 / doubtful) if adds > 2 else 0.0)
     if has_blocks(s, level):
         decorrelate_terms(s, level)
-    if node.m - node.untracked >= _RELAX_FROM and node.hi > node["size"] + 2:
-        scale_for_relaxation(s, level)
+    if node.m >= _BOUNDS_FROM and node.hi > node["size"] + 2:
+        scaled = scale_for_relaxation(s, level) if node.m - node.untracked >= _BOUNDS_FROM else 0.0
+        node.reach = coherent_reach(s, level, scaled)
     node.stale = s.problem.signal[0] == STOP
     node.since = s.meter[0].work
     s.meter[0].upkeep += refresh_work(s, lanes)

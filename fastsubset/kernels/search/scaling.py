@@ -87,17 +87,21 @@ def _ascend(s: Search, level: int, diagonal: Floats, weight: Floats) -> bool:
 
 
 @kernel
-def scale_for_relaxation(s: Search, level: int) -> None:
-    """Scale a refreshed node's H by the root of E. Unless E passes a fresh check, the node goes without."""
+def scale_for_relaxation(s: Search, level: int) -> float:
+    """Scale a refreshed node's H by the root of E. Unless E passes a fresh check, the node goes without.
+
+    Returns the mean share of G's diagonal that E has.
+    """
     node, coef = s.stack.nodes[level], s.stack.coef[level]
     diagonal, scale = s.scratch.vectors[0], s.scratch.vectors[1]
     _safe_start(s, level, diagonal, scale)
     found = _set_diagonal(s, level, diagonal, True) and _ascend(s, level, diagonal, scale)
     if not (found and _set_diagonal(s, level, diagonal, False)):
-        return
+        return 0.0
     for j in range(node.width):
         scale[j] = math.sqrt(diagonal[j] * (1 - _MARGIN))
     inverse, node.threshold = square_in(s.stack.inverses[level], node.width), _TINY
+    share = 0.0
     for k in range(node.m):
         j = s.stack.live[level, k]
         for c in range(0, node.width, LANES):
@@ -105,3 +109,5 @@ def scale_for_relaxation(s: Search, level: int) -> None:
         coef[j] *= scale[j]
         s.stack.variance[level, j] = inverse[j, j]
         node.threshold += abs(coef[j]) / node.m
+        share += (1 - s.stack.untracked[level, j]) * diagonal[j] / s.stack.squares[level, j]
+    return float(share / node.m)

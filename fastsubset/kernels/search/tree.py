@@ -13,6 +13,7 @@ from ..simd import LANES, count_bits, load, store
 from ..views import views
 from .blocks import has_blocks
 from .branch import branch, choose_lane
+from .coherence import coherent_floor
 from .floors import bound_open_nodes
 from .offer import offer
 from .perspective import relax, relaxed_floor
@@ -71,6 +72,15 @@ def _close_end_sizes(s: Search, level: int) -> None:
 
 
 @inline
+def _close_by_coherence(s: Search, level: int) -> None:
+    node = s.stack.nodes[level]
+    while node.lo <= node.hi and 2 < node.hi - node["size"] <= node.reach:
+        if not coherent_floor(s, level, node.hi - node["size"]) > s.board.marks[node.hi]:
+            return
+        node.hi -= 1
+
+
+@inline
 def _close_by_relaxation(s: Search, level: int, marks: Floats, steps: int) -> None:
     """Aim the perspective bound at the largest open size, and again whenever that one closes."""
     node, left = s.stack.nodes[level], steps
@@ -105,6 +115,8 @@ def _narrow(s: Search, level: int, fresh: bool) -> None:
         _close_end_sizes(s, level)
     if node.lo <= node.hi and node.threshold:
         _close_by_relaxation(s, level, marks, _FIRST_STEPS if fresh else _STEPS)
+    if not (node.compound or node.spare):
+        _close_by_coherence(s, level)
 
 
 @inline
