@@ -115,6 +115,21 @@ def hidden_pairs(rng, n, p):
     return x, y
 
 
+def hidden_group(rng, n, p):
+    """Nearly orthogonal decoys, and a few repelling columns whose sum explains about as much as they do.
+
+    The last column depends on all the others, so that only their correlations can bound a subtree.
+    """
+    x, size = np.linalg.qr(rng.standard_normal((4 * p + 8, p + 1)))[0], min(rng.integers(3, 6), p)
+    group = rng.choice(p, size, replace=False)
+    y = x[:, :p] @ rng.uniform(0.7, 1.1, p) + x[:, p]
+    y += x[:, group] @ (1.02 - x[:, group].T @ y)
+    x[:, group] -= rng.uniform(0.3, 0.7) * x[:, group].mean(axis=1, keepdims=True)
+    if p - 1 not in group:
+        x[:, p - 1] = x[:, : p - 1] @ rng.choice([-1, 1], p - 1)
+    return x[:, :p], y
+
+
 KINDS = [
     correlated,
     latent,
@@ -131,6 +146,7 @@ KINDS = [
     ties,
     whole_numbers,
     hidden_pairs,
+    hidden_group,
 ]
 
 

@@ -57,7 +57,7 @@ def _allocate(owner: object, problem: Problem, board: Board, lanes: int, levels:
         pull=by_level[5],
         worn=by_level[6],
         untracked=by_level[7],
-        own=by_level[8],
+        excess=by_level[8],
     )
     span = padded(problem.p + 1)
     lines = empty(11, padded(max(problem.p, rows) + 1))

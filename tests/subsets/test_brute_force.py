@@ -60,6 +60,20 @@ def test_guessed_marks_that_are_too_low_cost_a_second_search(share, searches, mo
     assert np.isfinite(guessed[0][2:-1]).all()
 
 
+@pytest.mark.parametrize("nbest", [1, 4])
+@pytest.mark.parametrize("seed", range(6))
+def test_groups_that_only_just_get_past_the_coherence_test(seed, nbest):
+    x, y = problems.hidden_group(np.random.default_rng(seed), None, 20)
+    options = {"nvmax": 3 + seed % 3, "nbest": nbest}
+    brute.check(fs.regsubsets(x, y, **options), brute.all_models(x, y, nvmax=options["nvmax"]), **options)
+
+
+def test_weak_correlations_spare_a_wide_search_most_of_its_nodes():
+    rng = np.random.default_rng(0)
+    result = fs.regsubsets(rng.standard_normal((100, 200)), rng.standard_normal(100), nvmax=4, n_jobs=1)
+    assert result.nodes < 2000  # an enumeration has a node for each of the 19,900 pairs
+
+
 @pytest.mark.parametrize("n", [20, 90])
 @pytest.mark.parametrize("kind", [problems.correlated, problems.near_duplicates, problems.hidden_pairs])
 def test_more_than_64_columns(kind, n):

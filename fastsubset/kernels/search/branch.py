@@ -66,7 +66,7 @@ def fix_lane(s: Search, level: int, to: int, lane: int) -> None:
         store(stack.dual[to], c, load(stack.dual[level], c))
         store(stack.pull[to], c, load(stack.pull[level], c) - load(h, c) * v)
     node["size"] += 1
-    node.gram_owes, node.own_for = lane, 0
+    node.gram_owes, node.excess_for = lane, 0
     node.stale = worn != 0 or node.rss_fixed < node.rss_worn
     _retire(s, level, to, lane)
 

@@ -1,108 +1,91 @@
-"""A bound on what adding a few columns gains, for where E is small or absent, as with more columns than rows.
+"""Rules out adding t lanes where E is small or absent, as it is with more columns than rows.
 
-Let μ be the sum of a lane's t − 1 largest correlations with other lanes, in magnitude. By Gershgorin's
-theorem, any t lanes' block of G is at least the diagonal matrix of their `own` = squares × (1 − μ).
-So they gain no more than the sum of their cross² / own. That stays true as lanes are dropped.
+Some lanes gain less than T exactly when their block of M = G − cross × cross' / T is positive definite.
+Scale G to a unit diagonal, and call a lane's `excess` the sum of the t − 1 largest magnitudes off the
+diagonal in its row of M, less the diagonal. By Gershgorin's theorem, no t lanes that all have a negative
+excess can gain T. That stays true as lanes are dropped and marks fall, so the search branches on the others.
 """
 
 import math
 
-from ...arrays import Floats
-from ..jit import kernel
-from ..simd import (
-    LANES,
-    lane_numbers,
-    larger,
-    largest,
-    load,
-    lowest_bit,
-    magnitude,
-    root,
-    smaller,
-    splat,
-    store,
-    where,
-)
+from ..jit import inline, kernel
+from ..simd import LANES, lane_numbers, larger, load, magnitude, root, smaller, splat, store, where
 from .branch import update_matrices
 from .matrices import square_in
 from .state import Search
 
 _MOST_ADDED = 16
-_RIVAL = 2.0  # how much larger than the perspective bound's E `own` must be, to be worth finding
-_OVER = 0
-_MARGIN = 1e-6  # added to μ, for the rounding in the correlations
+_MARGIN = 1e-6  # added to an excess, for its rounding
+_RENT = 4.0  # the excesses are found again once a level has cost this many times as much
+_RIVAL = 1.5  # the test costs more than the perspective bound, so must promise this many times as much
+_DARING = 0.4  # lanes; with no such rival, the test is tried this far past what a typical lane allows
+_WEIGHT = 10.0  # of the RSS: what a unit of excess counts in choosing where to branch
+
+
+@inline
+def _excess_work(s: Search, level: int, added: int) -> int:
+    node = s.stack.nodes[level]
+    return int(added * node.m * node.width // LANES)
 
 
 @kernel
-def _find_own(s: Search, level: int, added: int) -> None:
+def _find_excess(s: Search, level: int, added: int, needed: float) -> None:
+    """For so many added lanes, and a gain T of `needed`."""
     update_matrices(s, level)
-    node, squares = s.stack.nodes[level], s.stack.squares[level]
+    node, scale, y = s.stack.nodes[level], s.scratch.vectors[0], s.scratch.vectors[1]
     gram = square_in(s.stack.grams[node.gram_at], node.width)
-    leaders = square_in(s.scratch.matrix, node.width)  # by lane, in descending order
-    for place in range(added - 1):
-        for c in range(0, node.width, LANES):
+    leaders = square_in(s.scratch.matrix, node.width)  # by lane, its largest, in descending order
+    for c in range(0, node.width, LANES):
+        store(scale, c, 1.0 / root(load(s.stack.squares[level], c)))
+        store(y, c, load(s.stack.cross[level], c) * load(scale, c) / math.sqrt(needed))
+        for place in range(added - 1):
             store(leaders[place], c, 0.0)
     for k in range(node.m):
         i = s.stack.live[level, k]
-        scale = 1 / math.sqrt(squares[i])
         for c in range(0, node.width, LANES):
-            new = where(lane_numbers() == i - c, 0.0, magnitude(load(gram[i], c)) * scale)
+            entry = load(gram[i], c) * load(scale, c) * scale[i] - load(y, c) * y[i]
+            new = where(lane_numbers() == i - c, 0.0, magnitude(entry))
             for place in range(added - 1):
                 old = load(leaders[place], c)
                 store(leaders[place], c, larger(new, old))
                 new = smaller(new, old)
     for c in range(0, node.width, LANES):
-        shared = splat(0.0)
+        excess = load(y, c) * load(y, c) + splat(_MARGIN - 1)
         for place in range(added - 1):
-            shared += load(leaders[place], c)
-        store(s.stack.own[level], c, load(squares, c) * (1 - _MARGIN) - shared * root(load(squares, c)))
-    node.own_for = added
-    s.meter[0].work += added * node.m * node.width // LANES
+            excess += load(leaders[place], c)
+        store(s.stack.excess[level], c, excess)
+    s.meter[0].work += _excess_work(s, level, added)
+    node.excess_for, node.excess_since = added, s.meter[0].work
 
 
 @kernel
 def coherent_reach(s: Search, level: int, scaled: float) -> int:
-    """For how many added lanes the bound is worth trying, where E has this mean share of `squares`."""
-    node, shared = s.stack.nodes[level], 0.0
-    _find_own(s, level, 3)
+    """The most added lanes for which the test promises more than an E with this mean share of `squares`."""
+    node, typical = s.stack.nodes[level], 0.0  # the mean of the lanes' two largest correlations
+    _find_excess(s, level, 3, math.inf)
+    node.excess_for = 0
     for k in range(node.m):
-        j = s.stack.live[level, k]
-        shared += (1 - s.stack.own[level, j] / s.stack.squares[level, j]) / (2 * node.m)
-    return int(min(1 + (1 - _RIVAL * scaled) / shared, _MOST_ADDED, node.m))
+        typical += (s.stack.excess[level, s.stack.live[level, k]] + 1) / (2 * node.m)
+    others = (1 - _RIVAL * scaled) / typical if scaled else 1 / typical + _DARING
+    most = min(_MOST_ADDED, node.m)
+    return int(1 + others if 1 + others < most else most)
 
 
 @kernel
-def _take_largest(values: Floats, width: int) -> float:
-    """Replace the largest by zero, and return it. NaN is passed over."""
-    best = splat(0.0)
-    for c in range(0, width, LANES):
-        best = larger(load(values, c), best)
-    most = largest(best)
-    for c in range(0, width, LANES):
-        hit = load(values, c) == most
-        if hit:
-            values[c + lowest_bit(hit)] = 0.0
-            break
-    return float(most)
+def is_ruled_out(s: Search, level: int) -> bool:
+    """Whether no model of the largest open size can beat its mark.
 
-
-@kernel
-def coherent_floor(s: Search, level: int, added: int) -> float:
-    """A model that adds so many lanes has at least this RSS.
-
-    Each lane's most gain takes the place of its drop cost, so that the search branches on the largest.
+    If not, the excesses take the place of the drop costs, by which a lane is chosen to branch on.
     """
-    stack, node, gains = s.stack, s.stack.nodes[level], s.scratch.vectors[0]
-    if node.own_for != added:
-        _find_own(s, level, added)
+    node, doubts = s.stack.nodes[level], 0
+    added, needed = node.hi - node["size"], node.rss_fixed - s.board.marks[node.hi]
+    if not needed > 0:
+        return False
+    spent = s.meter[0].work - node.excess_since
+    if node.excess_for != added or spent > _RENT * _excess_work(s, level, added):
+        _find_excess(s, level, added, needed)
     for c in range(0, node.width, LANES):
-        cross, own = load(stack.cross[level], c), load(stack.own[level], c)
-        gain = where(own > 0.0, smaller(cross * cross / own, node.rss_fixed), node.rss_fixed)
-        gain = where(load(stack.squares[level], c) > 0.0, gain, math.nan)
-        store(gains, c, gain)
-        if node.untracked >= node.m or _OVER:
-            store(s.scratch.cost, c, gain)
-    floor = node.rss_fixed
-    for _ in range(added):
-        floor -= _take_largest(gains, node.width)
-    return float(floor)
+        excess, live = load(s.stack.excess[level], c), load(s.stack.squares[level], c) > 0.0
+        doubts |= live & ~(excess < 0.0)
+        store(s.scratch.cost, c, where(live, (excess + 1.0) * (_WEIGHT * node.rss_fixed), math.nan))
+    return not doubts

@@ -79,7 +79,7 @@ def refresh(s: Search, level: int) -> None:
     node.frame = node.gram_at = node.inverse_at = level
     node.gram_owes = node.inverse_owes = -1
     node.compound = overlap(stack.free[level], s.problem.compound)
-    node.threshold, node.reach, node.own_for = 0.0, 0, 0
+    node.threshold, node.reach, node.excess_for = 0.0, 0, 0
     _give_lanes(s, level)
 
     t = views(blank_tableau(s, lanes + count(stack.fixed[level]) + 1))

@@ -65,8 +65,9 @@ NODE = np.dtype(
         ("inverse_at", np.int64),  # likewise for H and a dropped lane
         ("inverse_owes", np.int64),
         ("untracked", np.int64),  # how many of the frame's lanes are
-        ("reach", np.int64),  # the most added lanes for which the coherence bound is tried
-        ("own_for", np.int64),  # the number of added lanes that `own` allows for, or 0 if it is not set
+        ("reach", np.int64),  # the most added lanes for which the coherence test is tried
+        ("excess_for", np.int64),  # the number of added lanes that `excess` is for, or 0 if it is not set
+        ("excess_since", np.int64),  # the work done before it was set
         ("since", np.int64),  # the work done before this level was last entered or refreshed
         ("rss_fixed", float),  # at most the RSS of the fixed columns
         ("rss_all", float),  # at most the RSS of the fixed and free columns together
@@ -109,7 +110,7 @@ class Stack(NamedTuple):
     variance: Floats  # the diagonal of H. Dropping a lane costs coef² / variance.
     dual: Floats  # the relaxation's iterate v
     pull: Floats  # Hv
-    own: Floats  # the part of `squares` that no few other lanes share
+    excess: Floats  # see coherence.py
     column: Ints  # by frame: each lane's column
     worn: Floats  # by frame: below this, too few digits of `squares` are left
     untracked: Floats  # by frame: 1 for a lane that H knows nothing about, and else 0

@@ -13,7 +13,7 @@ from ..simd import LANES, count_bits, load, store
 from ..views import views
 from .blocks import has_blocks
 from .branch import branch, choose_lane
-from .coherence import coherent_floor
+from .coherence import is_ruled_out
 from .floors import bound_open_nodes
 from .offer import offer
 from .perspective import relax, relaxed_floor
@@ -74,9 +74,7 @@ def _close_end_sizes(s: Search, level: int) -> None:
 @inline
 def _close_by_coherence(s: Search, level: int) -> None:
     node = s.stack.nodes[level]
-    while node.lo <= node.hi and 2 < node.hi - node["size"] <= node.reach:
-        if not coherent_floor(s, level, node.hi - node["size"]) > s.board.marks[node.hi]:
-            return
+    while node.lo <= node.hi and 2 < node.hi - node["size"] <= node.reach and is_ruled_out(s, level):
         node.hi -= 1
 
 
