@@ -21,15 +21,16 @@ from distributed import Client, LocalCluster
 from workloads import WORKLOADS
 
 import fastsubset as fs
+from fastsubset.core.effort import Effort
 from fastsubset.core.factor import factorize
 from fastsubset.core.request import Request, Task
-from fastsubset.core.search import Effort, exact_search
+from fastsubset.core.search import exact_search
 from fastsubset.distributed.link import Link
 from fastsubset.distributed.search import Dealer, brief_of
 from fastsubset.distributed.shift import Shift, work_shift
 
 WORKERS = 16, 64, 256
-LONG = 67  # columns
+LONG, LONGER = 68, 69  # columns: for the measurement, and for the long estimate
 GROUP = 32  # jobs in one call, when the cost of a job is measured
 
 
@@ -206,5 +207,5 @@ if __name__ == "__main__":
     parts = sys.argv[1:] or ["measure", "estimate", "estimate-long"]
     if "measure" in parts:
         measure()
-    if widths := [64] * ("estimate" in parts) + [LONG] * ("estimate-long" in parts):
+    if widths := [64] * ("estimate" in parts) + [LONGER] * ("estimate-long" in parts):
         estimate(widths)

@@ -11,6 +11,7 @@ import platform
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -81,7 +82,7 @@ def _comparisons(
         yield f"one search {time_cell(single)}", f"costs {ratio_cell(single, ours)}", target
     if job.most_copies and ours.done:
         target = target_cell(f"at most {job.most_copies}×", ours.copies <= job.most_copies)
-        yield "the data's size", f"extra memory {ours.copies:.3f}×", target
+        yield "the data's size", f"extra memory {ours.copies:.3f}×", target if job.most_copies < inf else ""
 
 
 def _reaches(ours: Timing, theirs: Timing, least: float) -> bool | None:

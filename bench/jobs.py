@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ class Job:
     table: bool = True  # whether our time includes building the table
     most_seconds: float | None = None
     most_searches: float | None = None
-    most_copies: float | None = None  # memory at its peak, beyond the data, in sizes of the data
+    most_copies: float | None = (
+        None  # memory at its peak, beyond the data, in sizes of the data; inf only measures
+    )
 
 
 def mtcars(seed: int) -> tuple[str, Any]:
@@ -59,6 +62,7 @@ SEARCHES = {
 }
 
 _SMALL, _TALL = partial(ar1, n=100, p=12), partial(ar1, n=1_000_000, p=30)
+_WIDEST = partial(ar1, n=200, p=20_000)
 
 JOBS = {
     "small": Job("subsets", _SMALL, "n=100, p=12, from arrays", {"lmSubsets": 1}, table=False),
@@ -68,6 +72,12 @@ JOBS = {
     "mtcars": Job("subsets", mtcars, "from a formula, with the table", {"leaps": 1}),
     "tall": Job("subsets", _TALL, "n=1,000,000, p=30, to size 5", {"leaps": 5}, nvmax=5, most_copies=1),
     "forward": Job("forward", partial(ar1, n=500, p=2000), "n=500, p=2,000, to size 50", {"leaps": 30}, 50),
+    "taller": Job(
+        "subsets", partial(ar1, n=10_000_000, p=30), "n=10,000,000, p=30, to size 5", nvmax=5, most_copies=inf
+    ),
+    "widest-forward": Job("forward", _WIDEST, "n=200, p=20,000, to size 150", nvmax=150, most_copies=inf),
+    "widest-pairs": Job("subsets", _WIDEST, "n=200, p=20,000, to size 2", nvmax=2, most_copies=inf),
+    "wide1000": Job("subsets", partial(ar1, n=300, p=1000), "n=300, p=1,000, to size 4", nvmax=4),
     "step80": Job("step", partial(by_formula, n=2000, p=80), "n=2,000, p=80, backward", {"step": 500}),
     "step-mtcars": Job("step", mtcars, "backward, with its `lm`", {"step": 4}),
     "influence": Job("influence", _TALL, "n=1,000,000, p=30, with `lm`", {"statsmodels": 1}, most_copies=2),

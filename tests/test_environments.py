@@ -43,6 +43,7 @@ if __name__ == "__main__":
         with multiprocessing.get_context(method).Pool(1) as pool:
             print(pool.apply(most_threads, [0]))
     print(max(Parallel(2)(delayed(most_threads)(job) for job in range(2))))
+    print(*Parallel(2, backend="threading")([delayed(most_threads)(0)]))
 """
 
 

@@ -7,10 +7,21 @@ import numpy as np
 
 from ..arrays import Bools
 from .blocks import Blocks
-from .request import Request, to_mask
+from .board import new_board, report
+from .request import Found, Request, to_mask, to_sets
+from .searcher import Searcher, new_problem
 from .walk import Moves, Walk
 
 METHODS = ("forward", "backward", "seqrep")
+
+
+def greedy_search(request: Request, method: str) -> Found:
+    """The best of the models that a greedy method looks at."""
+    board = new_board(request)
+    searcher = Searcher(new_problem(request), board, 0)
+    for model in getattr(Greedy(request), method)():
+        searcher.offer(to_sets(model[None]))
+    return report(request, board)
 
 
 class Greedy:

@@ -9,11 +9,12 @@ from ..arrays import Bools, Floats
 from ..kernels.search.many import Batch, Report, search_many
 from ..kernels.search.state import STOP
 from .board import new_board
+from .effort import Effort, Progress
 from .factor import Factor, MagnitudeError, factorize, frozen, workspace
 from .fit import Fit
 from .pool import map_on_threads
 from .request import Request, to_words
-from .search import Effort, Progress, exact_search
+from .search import exact_search
 from .searcher import Searcher, new_problem
 
 BATCH_COLUMNS = 128  # with more, each problem is a search of its own, and the threads share that

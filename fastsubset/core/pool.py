@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
-from .search import REPORT_SECONDS
+from .effort import REPORT_SECONDS
 
 Unit = TypeVar("Unit")
 Result = TypeVar("Result")

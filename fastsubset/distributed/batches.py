@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..core.search import Effort, Progress, while_wanted
+from ..core.effort import Effort, Progress, while_wanted
 from .link import Link
 
 Batch = TypeVar("Batch")

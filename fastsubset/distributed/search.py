@@ -14,8 +14,9 @@ import numpy as np
 
 from ..arrays import Floats
 from ..core.board import report
+from ..core.effort import Effort, Opening, Watch
 from ..core.request import Found, Task
-from ..core.search import SOLO_LANES, Effort, Opening, Watch
+from ..core.search import SOLO_LANES
 from ..core.warm import Sharpener
 from .link import Link
 from .prepare import bulk, cut_up, give_up_all

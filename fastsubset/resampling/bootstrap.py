@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import Bools, Ints
 from ..core.criteria import Criterion, check_criterion
-from ..core.search import Effort, exact_search
+from ..core.effort import Effort
+from ..core.search import exact_search
 from ..design import build_design
 from ..errors import InputError, warn
 from ..linear import factor_of

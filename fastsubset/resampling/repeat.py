@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..core.effort import Effort, Progress, while_wanted
 from ..core.pool import map_on_threads
-from ..core.search import Effort, Progress, while_wanted
 from ..errors import InputError
 from ..subsets.progress import Runner
 

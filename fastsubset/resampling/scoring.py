@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
+from ..core.effort import Effort
 from ..core.factor import Factor
 from ..core.fit import Fit
 from ..core.request import Found, Request
-from ..core.search import Effort, exact_search
+from ..core.search import exact_search
 from ..subsets.verbs import greedy
 from .folds import Fold
 

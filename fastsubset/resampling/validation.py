@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.effort import Progress
 from ..core.greedy import METHODS
-from ..core.search import Progress
 from ..design import build_design
 from ..errors import InputError, warn
 from ..subsets.candidates import Candidates

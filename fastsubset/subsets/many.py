@@ -8,9 +8,9 @@ import numpy as np
 
 from ..arrays import Bools, Floats
 from ..core.criteria import Criteria, Criterion, check_criterion
+from ..core.effort import Effort
 from ..core.factor import MagnitudeError
 from ..core.many import Solved, solve_many
-from ..core.search import Effort
 from ..design import Stack
 from ..errors import InputError, warn
 from .options import one_of, whole

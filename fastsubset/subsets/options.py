@@ -6,7 +6,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.search import default_threads
+from ..core.effort import default_threads
 from ..errors import InputError
 
 MOST_MODELS = 100_000  # of one size, or by one criterion

@@ -6,7 +6,7 @@ import time
 from functools import partial
 from typing import Any
 
-from ..core.search import Effort, Progress
+from ..core.effort import Effort, Progress
 from ..errors import InputError
 from .options import one_of, positive, thread_count
 

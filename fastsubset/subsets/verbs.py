@@ -5,9 +5,9 @@ from typing import Any
 
 from ..core.criteria import Criterion, check_criterion
 from ..core.fit import rank_and_rss
-from ..core.greedy import METHODS
+from ..core.greedy import METHODS, greedy_search
 from ..core.request import Found, Request
-from ..core.search import exact_search, greedy_search
+from ..core.search import exact_search
 from ..design import build_design
 from ..errors import InputError, warn
 from ..linear import factor_of

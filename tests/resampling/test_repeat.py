@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from resampling.plain import problem
 
 import fastsubset as fs
-from fastsubset.core.search import Effort, Progress
+from fastsubset.core.effort import Effort, Progress
 from fastsubset.resampling import repeat
 from fastsubset.subsets import progress
 

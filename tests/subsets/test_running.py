@@ -12,7 +12,7 @@ import problems
 import pytest
 
 import fastsubset as fs
-from fastsubset.core import search, searcher
+from fastsubset.core import effort, search, searcher
 from fastsubset.core.board import new_board, report
 from fastsubset.core.request import Task
 from fastsubset.design import build_design
@@ -59,7 +59,7 @@ def test_a_child_process_gives_the_same_result_on_one_thread_by_default(method):
     here = fs.regsubsets(x, y, n_jobs=2)
     with multiprocessing.get_context(method).Pool(1) as pool:
         there = pool.apply_async(fs.regsubsets, (x, y), {"n_jobs": 2}).get(120)
-        assert pool.apply(search.default_threads) == 1
+        assert pool.apply(effort.default_threads) == 1
     assert there.table.equals(here.table)
 
 
@@ -96,7 +96,7 @@ def test_wherever_a_search_stops_the_optimum_is_on_the_board_or_above_the_floors
     x, y = kind(np.random.default_rng(5), 40, 24)
     candidates = Candidates(build_design(x, y), groups=groups)
     request = Setting(candidates, factor_of(candidates.searched)).by_size()
-    exact = search.exact_search(request, search.Effort())
+    exact = search.exact_search(request, effort.Effort())
     for steps in range(1, 150):
         board = new_board(request)
         worker = searcher.Searcher(searcher.new_problem(request), board, 24)
