@@ -7,7 +7,7 @@ from math import inf
 from typing import Any
 
 import numpy as np
-from workloads import TERM_DESIGNS, WORKLOADS, ar1, as_frame, half_signal
+from workloads import TERM_DESIGNS, WORKLOADS, ar1, as_frame, half_signal, pure_noise
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ SEARCHES = {
 }
 
 _SMALL, _TALL = partial(ar1, n=100, p=12), partial(ar1, n=1_000_000, p=30)
-_WIDEST = partial(ar1, n=200, p=20_000)
+_WIDEST = partial(pure_noise, n=200, p=20_000)
 
 JOBS = {
     "small": Job("subsets", _SMALL, "n=100, p=12, from arrays", {"lmSubsets": 1}, table=False),
