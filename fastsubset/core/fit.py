@@ -84,14 +84,17 @@ class Fit:
         barred, models = np.full(width, np.inf), np.zeros((steps, p), np.bool_)
         barred[:p][allowed] = 0
         matrices, vectors = empty(2, most * width + LANES), empty(4, padded(max(width, most)))
-        space = Exchange(barred, matrices[0], matrices[1], vectors, rivals, np.full(steps, np.inf))
+        guesses = np.full(steps, np.inf)
+        space = Exchange(
+            barred, matrices[0], matrices[1], vectors[0], vectors[1], vectors[2:], rivals, guesses
+        )
         locked = int(np.count_nonzero(~allowed[self.pivots]))
         taken = climb(t, space, locked, self.rank, self.factor.tolerance, models)
         models = models[:taken] | self.held & ~allowed
         if taken:
             self.held, self.rank = models[-1].copy(), self.rank + taken
             self.change()
-        return Climb(models, space.rival_rss[:taken])
+        return Climb(models, guesses[:taken])
 
     @property
     def pivots(self) -> Ints:

@@ -39,15 +39,17 @@ def _search(request: Request, effort: Effort, guessing: bool = True) -> Found:
     searcher = Searcher(new_problem(request), board, lanes)
     if effort.seconds < math.inf:  # compile now, so that the time limit is all spent on the search
         searcher.advance(0)
-    guesses = warm_start(request, searcher) if request.blocks is None and lanes >= WARM_FROM else None
-    if guesses is None or not guessing or request.nbest == 1 or effort.seconds < math.inf:
+    if request.blocks is not None or lanes < WARM_FROM:
         return _branch_and_bound(request, effort, searcher, tasks, lanes)
     # Guessed marks save fitting models that better ones would displace. But a guess proves nothing,
     # unless the board goes on to set a lower mark itself.
+    guesses = warm_start(request, searcher, guessing and effort.seconds == math.inf)
     np.minimum(board.marks, guesses, out=board.marks)
     found = _branch_and_bound(request, effort, searcher, tasks, lanes)
-    borne_out = (board.marks < guesses) | (guesses == math.inf)
-    return found if borne_out.all() else _search(request, effort, guessing=False)
+    if ((board.marks < guesses) | (guesses == math.inf)).all():
+        return found
+    again = _search(request, effort, guessing=False)
+    return again._replace(nodes=found.nodes + again.nodes)
 
 
 def _branch_and_bound(

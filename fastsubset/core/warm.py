@@ -18,11 +18,11 @@ _KEPT = 0.6  # of a model's columns
 _INTERVAL, _FIRST_TURN = 0.1, 0.004  # seconds
 
 
-def warm_start(request: Request, searcher: Searcher) -> Floats:
+def warm_start(request: Request, searcher: Searcher, guessing: bool) -> Floats:
     """Set good marks by sequential replacement. Under a criterion, stop once larger models no longer gain.
 
-    That finds one model a size, which sets no mark if more are wanted. So return, by size, a guess at the
-    mark from the swaps of that model, which are not fitted. It is infinite where there is none.
+    That finds one model a size, which sets no mark if more are wanted. So if `guessing`, return for each
+    size a guess at the mark, from that model's swaps. It is infinite where there is none.
     """
     factor, marks = request.factor, searcher.state.board.marks
     fit, free = Fit(factor, to_columns(request.forced)), to_mask(request.free, factor.p)
@@ -30,7 +30,7 @@ def warm_start(request: Request, searcher: Searcher) -> Floats:
     guesses, most = np.full(len(marks), np.inf), min(request.hi, int(affordable))
     if request.scoring is None and most > fit.rank:
         first = fit.rank + 1
-        models, rival_rss = fit.climb(free, most - fit.rank, request.nbest - 1)
+        models, rival_rss = fit.climb(free, most - fit.rank, request.nbest - 1 if guessing else 0)
         searcher.offer(to_sets(models))
         guesses[first : fit.rank + 1] = (np.sqrt(rival_rss) + _GUESS_TIES * factor.tolerance) ** 2
     while request.scoring is not None and most > fit.rank:

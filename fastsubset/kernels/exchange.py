@@ -12,13 +12,18 @@ from .views import matrix_in, views
 
 _CLOSEST = 1e-9  # of the RSS: the least gap that `_nth_swap` gives
 _HALVINGS = 11
+_SPANNED = 1e-12  # a column with less left of its sum of squares may add no rank, so is not counted on
 
 
 class Exchange(NamedTuple):
     barred: Floats  # by column of the tableau: zero if it may enter, else infinite
-    loadings: Floats  # flat, like `swaps`: room for `rank` rows of the tableau
-    swaps: Floats
-    vectors: Floats  # four rows
+    loadings: (
+        Floats  # flat, with room for `rank` rows of the tableau: each column's coefficients on the pivots
+    )
+    swaps: Floats  # likewise: the RSS after a row's pivot makes way for a column
+    squares: Floats  # by column: its residual sum of squares
+    variance: Floats  # by row: see `pivot_variances`
+    vectors: Floats  # two rows of scratch
     rivals: int  # how many other models of each size are wanted
     rival_rss: Floats  # by step: an RSS that so many swaps would reach; left as it is if there is none
 
@@ -31,16 +36,16 @@ def _by_row(flat: Floats, t: Tableau, rank: int) -> Floats:
 
 @kernel
 def _score_swaps(t: Tableau, space: Exchange, locked: int, rank: int, response: int) -> None:
-    """Leave in space.swaps the RSS after each row's pivot makes way for each column."""
-    squares, cross = space.vectors[0], space.vectors[1]
-    variance, barred = space.vectors[2], space.vectors[3]
+    """Fill in the space's loadings, swaps, squares and variance."""
+    squares, variance, cross, barred = space.squares, space.variance, space.vectors[0], space.vectors[1]
     loadings, swaps, width = _by_row(space.loadings, t, rank), _by_row(space.swaps, t, rank), len(t.a[0])
     residual_products(t, rank, response, squares, cross)
-    pivot_variances(t, rank, matrix_in(space.swaps, 0, rank, (rank + LANES - 1) & -LANES), variance)
+    spare = matrix_in(space.swaps, 0, rank, (rank + LANES - 1) & -LANES)
+    pivot_variances(t, rank, spare, variance)
     for i in range(rank):
         for c in range(0, width, LANES):
             store(loadings[i], c, load(t.a[i], c))
-    back_substitute(t, 0, rank, loadings)  # every column's coefficients on the pivots
+    back_substitute(t, 0, rank, loadings)
     for c in range(0, width, LANES):
         store(barred, c, load(space.barred, c))
     for i in range(rank):
@@ -59,7 +64,7 @@ def _score_swaps(t: Tableau, space: Exchange, locked: int, rank: int, response: 
 def _best_swap(t: Tableau, space: Exchange, locked: int, rank: int, least: float) -> tuple[int, int]:
     """The row and the column of the scored swap that brings the RSS furthest below `least`, or -1."""
     loadings, swaps = _by_row(space.loadings, t, rank), _by_row(space.swaps, t, rank)
-    squares, variance = space.vectors[0], space.vectors[2]
+    squares, variance = space.squares, space.variance
     row = column = -1
     for i in range(locked, rank):
         for c in range(0, len(swaps[i]), LANES):
@@ -81,7 +86,7 @@ def _nth_swap(t: Tableau, space: Exchange, locked: int, rank: int, rss: float) -
         gap, count = math.sqrt(near * far), 0
         for i in range(locked, rank):
             for c in range(0, len(swaps[i]), LANES):
-                count += count_bits(load(swaps[i], c) < rss + gap)
+                count += count_bits((load(swaps[i], c) < rss + gap) & (load(space.squares, c) > _SPANNED))
         near, far, found = (gap, far, found) if count < space.rivals else (near, gap, rss + gap)
     return found
 
@@ -118,7 +123,7 @@ def climb(
     t, space, path = views(tableau), views(workspace), views(models)
     response, rss = models.shape[1], space.vectors[0]
     for step in range(len(path)):
-        score_adds(t, rank, response, space.vectors[1], space.vectors[2], rss)
+        score_adds(t, rank, response, space.squares, space.vectors[1], rss)
         best, least = -1, math.inf
         for j in range(response):
             if math.sqrt(rss[j]) + space.barred[j] < least - tolerance:

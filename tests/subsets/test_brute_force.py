@@ -55,9 +55,10 @@ def test_guessed_marks_that_are_too_low_cost_a_second_search(share, searches, mo
     monkeypatch.setattr(search, "WARM_FROM", 1)
     monkeypatch.setattr(search, "warm_start", guess)
     x, y = problems.correlated(np.random.default_rng(1), 60, 11)
+    x[:, 1] = x[:, 0]  # a swap that brings in the twin of a column is no model
     brute.check(fs.regsubsets(x, y, nbest=5), brute.all_models(x, y), nbest=5)
     assert len(guessed) == searches
-    assert np.isfinite(guessed[0][2:-1]).all()
+    assert np.isfinite(guessed[0][2:-3]).all()
 
 
 @pytest.mark.parametrize("nbest", [1, 4])

@@ -55,15 +55,13 @@ def _find_excess(s: Search, level: int, added: int, needed: float) -> None:
             excess += load(leaders[place], c)
         store(s.stack.excess[level], c, excess)
     s.meter[0].work += _excess_work(s, level, added)
-    node.excess_for, node.excess_since = added, s.meter[0].work
 
 
 @kernel
 def coherent_reach(s: Search, level: int, scaled: float) -> int:
     """The most added lanes for which the test promises more than an E with this mean share of `squares`."""
     node, typical = s.stack.nodes[level], 0.0  # the mean of the lanes' two largest correlations
-    _find_excess(s, level, 3, math.inf)
-    node.excess_for = 0
+    _find_excess(s, level, 3, math.inf)  # with no limit on the gain, M is G
     for k in range(node.m):
         typical += (s.stack.excess[level, s.stack.live[level, k]] + 1) / (2 * node.m)
     others = (1 - _RIVAL * scaled) / typical if scaled else 1 / typical + _DARING
@@ -75,7 +73,7 @@ def coherent_reach(s: Search, level: int, scaled: float) -> int:
 def is_ruled_out(s: Search, level: int) -> bool:
     """Whether no model of the largest open size can beat its mark.
 
-    If not, the excesses take the place of the drop costs, by which a lane is chosen to branch on.
+    The excesses take the place of the drop costs, by which a lane is chosen to branch on.
     """
     node, doubts = s.stack.nodes[level], 0
     added, needed = node.hi - node["size"], node.rss_fixed - s.board.marks[node.hi]
@@ -84,6 +82,7 @@ def is_ruled_out(s: Search, level: int) -> bool:
     spent = s.meter[0].work - node.excess_since
     if node.excess_for != added or spent > _RENT * _excess_work(s, level, added):
         _find_excess(s, level, added, needed)
+        node.excess_for, node.excess_since = added, s.meter[0].work
     for c in range(0, node.width, LANES):
         excess, live = load(s.stack.excess[level], c), load(s.stack.squares[level], c) > 0.0
         doubts |= live & ~(excess < 0.0)

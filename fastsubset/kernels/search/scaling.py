@@ -41,12 +41,12 @@ def _raise_diagonal(s: Search, level: int, source: Floats, k: int, step: float, 
 
 
 @kernel
-def _set_diagonal(s: Search, level: int, diagonal: Floats, whole: bool) -> bool:
-    """Whether G − E is positive definite, by a Cholesky factorisation. `whole` leaves the barrier too."""
+def _set_diagonal(s: Search, level: int, diagonal: Floats, last: bool) -> bool:
+    """Whether G − E is positive definite, by a Cholesky factorisation. Unless `last`, keep the barrier."""
     node, live = s.stack.nodes[level], s.stack.live[level]
     source = square_in(s.stack.inverses[level], node.width)
     for k in range(node.m - 1, -1, -1):
-        if not _raise_diagonal(s, level, source, k, diagonal[live[k]], not whole):
+        if not _raise_diagonal(s, level, source, k, diagonal[live[k]], last):
             return False
         source = square_in(s.scratch.matrix, node.width)
     return True
@@ -95,8 +95,8 @@ def scale_for_relaxation(s: Search, level: int) -> float:
     node, coef = s.stack.nodes[level], s.stack.coef[level]
     diagonal, scale = s.scratch.vectors[0], s.scratch.vectors[1]
     _safe_start(s, level, diagonal, scale)
-    found = _set_diagonal(s, level, diagonal, True) and _ascend(s, level, diagonal, scale)
-    if not (found and _set_diagonal(s, level, diagonal, False)):
+    found = _set_diagonal(s, level, diagonal, False) and _ascend(s, level, diagonal, scale)
+    if not (found and _set_diagonal(s, level, diagonal, True)):
         return 0.0
     for j in range(node.width):
         scale[j] = math.sqrt(diagonal[j] * (1 - _MARGIN))

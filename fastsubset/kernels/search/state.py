@@ -122,7 +122,7 @@ class Scratch(NamedTuple):
     tableau: Tableau  # with a flat `a`
     matrix: Floats
     vectors: Floats
-    cost: Floats  # by lane: the current node's drop costs
+    cost: Floats  # by lane: the current node's drop costs, and then its scores for branching
     marks: Floats  # by size
     tally: Floats  # two numbers a term
     sets: Ints

@@ -109,11 +109,12 @@ def _narrow(s: Search, level: int, fresh: bool) -> None:
     if has_blocks(s, level):
         marks = reachable_marks(s, level)
     _close_by_costs(s, level, marks)
-    if not (node.compound or node.spare):
+    singles = not (node.compound or node.spare)  # each lane can enter alone, and adds one to the size
+    if singles:
         _close_end_sizes(s, level)
     if node.lo <= node.hi and node.threshold:
         _close_by_relaxation(s, level, marks, _FIRST_STEPS if fresh else _STEPS)
-    if not (node.compound or node.spare):
+    if singles:
         _close_by_coherence(s, level)
 
 
