@@ -18,6 +18,7 @@ parser.add_argument("count", type=int, nargs="?", default=101_000)
 parser.add_argument("--first", type=int, default=0)
 args = parser.parse_args()
 solo_work, warm_from, stack_bytes = search.SOLO_WORK, search.WARM_FROM, searcher.STACK_BYTES
+searcher.LEAST_LEVELS = 2
 searcher.LEAST_TASK = 0  # threads share however small a subtree
 agreed = ambiguous = mismatches = 0
 for seed in range(args.first, args.first + args.count):

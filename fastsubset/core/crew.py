@@ -120,7 +120,7 @@ class Crew:
             if self._stopped:
                 return
             levels, wanted = len(searcher.open_levels), self._idle - len(self._queue)
-            tasks = searcher.give_up(levels if searcher.full else max(0, min(wanted, levels - 1)))
+            tasks = searcher.give_up(levels if searcher.full else max(0, min(wanted, searcher.spare_levels)))
             self._queue += tasks
             self._signal[0] = SHARE if wanted > len(tasks) else RUN
             if tasks:

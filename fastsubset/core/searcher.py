@@ -11,7 +11,9 @@ from ..kernels.tableau import Tableau
 from .request import Request, Task, from_words, to_bits, to_words
 
 STACK_BYTES = 2**28  # for each thread; a deeper tree spills its waiting nodes as tasks
+LEAST_LEVELS = 12  # whatever they take, since starting on a spilled node that is so wide takes seconds
 LEAST_TASK = 500_000  # work; a smaller task would cost more to split than to finish
+_COSTLY_START = 120  # lanes; with more, a task's first refresh is most of that cost
 _NO_TERMS = np.zeros(0, np.int64), np.zeros((0, 0), np.int64), np.zeros((0, 0), np.int64)
 _NO_SETS, _NO_FLOORS = np.zeros((0, 0), np.int64), np.zeros(0)
 
@@ -36,7 +38,7 @@ def new_problem(request: Request) -> Problem:
 def _allocate(owner: object, problem: Problem, board: Board, lanes: int, levels: int | None) -> Search:
     width, words, rows = padded(lanes + 1), len(problem.forced), len(problem.r)
     square = width * width + LANES
-    levels = levels or max(2, min(len(board.marks), STACK_BYTES // (16 * square)))
+    levels = levels or max(2, min(len(board.marks), max(LEAST_LEVELS, STACK_BYTES // (16 * square))))
     sets = np.empty((2 * levels + 2, words), np.int64)
     live = np.zeros((2, levels, width + LANES), np.int32)
     matrices, vectors = borrowed(owner, 2 * levels + 1, square), empty(9 * levels, width)
@@ -90,6 +92,11 @@ class Searcher:
         """How many it has visited."""
         return int(self._meter["nodes"])
 
+    @property
+    def spare_levels(self) -> int:
+        """How many waiting nodes it would part with: none, until its task has proved large."""
+        return (len(self.open_levels) - 1) * bool(self._meter["work"] > self._meter["shares_from"])
+
     def start(self, task: Task) -> None:
         stack, p = self.state.stack, self.state.problem.p
         stack.fixed[0], stack.free[0] = to_words(task.fixed, p), to_words(task.free, p)
@@ -97,7 +104,9 @@ class Searcher:
         node["lo"], node["hi"], node["rss_all"] = task[2:]
         node["stale"] = True
         self._meter["level"] = self._meter["bottom"] = 0
-        self._meter["shares_from"] = self._meter["work"] + LEAST_TASK
+        lanes, rows = task.free.bit_count(), len(self.state.problem.r)
+        start = lanes**2 * (lanes if lanes < rows else rows / 10) / _COSTLY_START**3  # H is most of it
+        self._meter["shares_from"] = self._meter["work"] + LEAST_TASK * (1 + start)
 
     def advance(self, budget: int) -> bool:
         """Do about so much work, or less on a signal. Returns whether any of the task is left."""

@@ -41,6 +41,7 @@ def test_searches_that_reach_the_perspective_bound_the_warm_start_and_the_thread
 @each_kind
 def test_a_stack_that_is_always_full_spills_its_nodes(kind, monkeypatch):
     monkeypatch.setattr(searcher, "STACK_BYTES", 1)
+    monkeypatch.setattr(searcher, "LEAST_LEVELS", 2)
     check_seeds(range(200, 205), 9, kind)
 
 
