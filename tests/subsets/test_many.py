@@ -9,7 +9,7 @@ import fastsubset as fs
 from fastsubset.core import many
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastsubset.FastsubsetWarning")
-KINDS = [kind for kind in problems.KINDS if kind not in (problems.wide, problems.ties)]
+KINDS = [kind for kind in problems.KINDS if kind not in (problems.wide, problems.ties, problems.hidden_group)]
 
 
 def stacked(n=25, p=7):

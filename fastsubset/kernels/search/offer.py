@@ -108,5 +108,6 @@ def offer(s: Search, columns: Set) -> None:
         return
     norm = math.sqrt(rss)
     perfect = norm <= s.board.tolerance[0] + (error if error < NEARLY_PERFECT else NEARLY_PERFECT)
+    rss = rss if rank else 1.0  # exactly the TSS, so that R² is not a rounding error
     record(s.board, columns, rank, rss, 0.0 if perfect else norm + error * _FELT)
     s.meter[0].work += s.board.nbest // LANES
