@@ -365,8 +365,37 @@ def test_a_simulation_matches_rows_by_label(d):
     clean = simulated(x.to_numpy(), d.y.to_numpy(), weights=w.to_numpy())
     np.testing.assert_array_equal(simulated(x, d.y[::-1], weights=w[::-1]), clean)
     np.testing.assert_array_equal(fs.regsubsets_many(x, d[["y"]][::-1].T, weights=w).rss, clean)
+    np.testing.assert_array_equal(simulated(x.to_numpy(), d.y, weights=w[::-1]), clean)
     with pytest.raises(InputError, match="index of each row of Y"):
         simulated(x, d.y.set_axis(d.index + 1))
+    with pytest.raises(InputError, match="must be numeric"):
+        simulated(x, d.y.astype("category"))
+
+
+def test_a_list_of_frames_is_matched_by_label_and_by_name(d):
+    x = d[["a", "b"]]
+    found = fs.regsubsets_many([x, x[["b", "a"]][::-1]], [d.y[::-1], d.y])
+    np.testing.assert_allclose(found.rss, [fs.regsubsets(x, d.y).table["rss"]] * 2)
+    assert found.which[:, 0].tolist() == [[True, False]] * 2
+    with pytest.raises(InputError, match="same columns"):
+        simulated([x, d[["a", "c"]]], d.y, d.y)
+    with pytest.raises(InputError, match="different orders"):
+        simulated([x, x[::-1]], d.y, d.y, weights=d.c)
+
+
+def test_masks_hold_inside_lists(xy):
+    x, y = map(np.ma.array, xy)
+    x[2, 0] = y[3] = np.ma.masked
+    assert warned("Dropped 2 of", fs.lm, list(x), y).n == N - 2
+    with pytest.raises(InputError, match=r"Y has a missing or infinite value at \(0, 3\)"):
+        simulated(xy[0], y)
+    with pytest.raises(InputError, match=r"X has a missing or infinite value at \(0, 2, 0\)"):
+        simulated([x], xy[1])
+
+
+def test_a_simulation_with_too_few_rows_has_no_aicc(xy):
+    with pytest.raises(InputError, match="AICc needs at least 4 rows"):
+        fs.regsubsets_many(xy[0][:3, :1], [xy[1][:3]]).best("aicc")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+import fastsubset as fs
+from fastsubset.core import factor
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems ignore the cap")
 
@@ -88,3 +92,11 @@ def test_input_past_a_limit_is_refused(outcomes, call):
 @pytest.mark.parametrize("call", ACCEPTED)
 def test_wide_data_needs_no_square_of_its_columns(outcomes, call):
     assert outcomes[call] == "accepted"
+
+
+@pytest.mark.parametrize("verb", VERBS[1:])
+def test_too_wide_a_search_is_refused_before_any_factor_is_made(verb, monkeypatch):
+    monkeypatch.setattr(factor, "reduce_rows", None)
+    x = np.random.default_rng(0).standard_normal((60, 2050))
+    with pytest.raises(fs.InputError, match="more than 2,048 columns"):
+        getattr(fs, verb)(x[:, 1:], x[:, 0], nvmax=33)

@@ -165,6 +165,13 @@ def test_cells_keep_their_values(tmp_path):
         (CLEAN.replace("NA", "n/a"), "'a' is mostly numbers, but holds 'n/a'"),
         (CLEAN.replace("NA", "#DIV/0!"), "'a' is mostly numbers"),
         ("n,y,a\nA,1,2\nB,3,1\nC,2,5\nD,4,3\nTotal,10,11\n", "totals of the others"),
+        ("n,y,a\nA,1,2\nB,3,1\nC,2,5\nD,4,3\nTotal,10,11\nSource: a survey,,\n", "'Total.*totals"),
+        ("n,y,a\nA,1,2\nB,3,1\nC,2,5\nD,4,3\nMean,2.5,2.75\nTotal,10,11\nMax,4,5\n", "'Total.*totals"),
+        ("y,a\n1.5,2,5\n2.5,4,1\n3.5,3,2\n", "differ in length"),
+        *(
+            (f"y,a\n1,{sign}5\n2,{sign}7\n3,{sign}5\n", "'a' is mostly numbers")
+            for sign in ("฿", "R$ ", "USD ")
+        ),
         ("y,a,b\n1,,2\n2,,\n3,,5\n", "missing value in 'a'\\."),
         ("y;g\n1,5;u\n2,5;v\n3,5;u\n", "--decimal"),
         ("y;a\n1,5;2\n2,5;3\n4;6\n", "decimal comma"),
@@ -178,6 +185,10 @@ def test_cells_keep_their_values(tmp_path):
 def test_ambiguous_files_name_the_cause(tmp_path, text, words):
     with pytest.raises(InputError, match=words):
         build_design("y ~ .", read(tmp_path, text))
+
+
+def test_a_row_that_is_the_sum_of_the_others_by_chance_is_an_observation(tmp_path):
+    assert len(read(tmp_path, "y,a\n1,-1\n-1,1\n1,1\n-1,1\n1,-1\n1,1\n-1,1\n")) == 7
 
 
 def test_unreadable_files_are_input_errors(tmp_path):

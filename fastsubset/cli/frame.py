@@ -10,6 +10,7 @@ from ..arrays import Ints
 from ..errors import InputError
 from .cells import ABSENT, BLANK, MISSING, POINTED, TEXT, Cells
 
+_FOOT = 8  # rows at the end of a table in which totals are looked for
 _LOGICAL = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
 
 
@@ -22,9 +23,9 @@ def to_frame(cells: Cells, name: str, if_one_column: str, if_misread: str) -> pd
         raise InputError(f"Found one column in {name}. {if_one_column}")
     header, body = _texts(cells, rows[0], columns), rows[1:]
     kinds = cells.kinds[body][:, columns]
-    # R's write.table gives the row names, which never repeat, no cell in the header.
+    # R's write.table gives the row names no cell in the header.
     one_short = len(header) == len(columns) - 1 and (kinds[:, -1] != ABSENT).all()
-    if one_short and pd.Index(cells.column(columns[0])[body]).is_unique:
+    if one_short and _could_be_row_names(cells, body, columns[0]):
         header.insert(0, "")
     uneven = (kinds[:, len(header) :] > BLANK).any(axis=1) | (kinds[:, len(header) - 1] == ABSENT)
     if uneven.any():
@@ -52,16 +53,26 @@ def _without_margins(cells: Cells) -> tuple[Ints, Ints]:
     return np.flatnonzero(rows), np.flatnonzero(filled[rows].any(axis=0))
 
 
+def _could_be_row_names(cells: Cells, rows: Ints, column: int) -> bool:
+    """They never repeat, and are not all numbers unless they are whole ones."""
+    numbers = cells.numbers[rows, column]
+    measured = np.isfinite(numbers).all() and (numbers % 1).any()
+    return not measured and pd.Index(cells.column(column)[rows]).is_unique
+
+
 def _refuse_totals(cells: Cells, rows: Ints, columns: Ints, name: str) -> None:
-    """A last row of sums would pass for an observation, and a very influential one."""
-    numbers = cells.numbers[np.ix_(rows, columns[np.isfinite(cells.numbers[rows[-1], columns])])]
-    with np.errstate(all="ignore"):
-        parts = np.nan_to_num(numbers[:-1])
-        sums = np.isclose(parts.sum(axis=0), numbers[-1], rtol=1e-6, atol=0)
-    telling = (np.count_nonzero(parts, axis=0) > 3) & (numbers[-1] != 0)
-    if (sums & telling).sum() >= max(2, telling.sum() / 2):
-        row = _show(_texts(cells, rows[-1], columns))
-        raise InputError(f"In {name}, the last row {row} holds the totals of the others. Delete it.")
+    """A row of sums in a table's foot would pass for an observation, and a very influential one."""
+    numbers = np.nan_to_num(cells.numbers[np.ix_(rows, columns)], posinf=0, neginf=0)
+    for end in range(max(1, len(rows) - _FOOT), len(rows)):
+        parts, foot = numbers[:end], numbers[end:]
+        telling = (np.count_nonzero(parts, axis=0) > 3) & (foot != 0)
+        with np.errstate(all="ignore"):
+            sums = telling & np.isclose(parts.sum(axis=0), foot, rtol=1e-6, atol=0)
+        totals = sums.sum(axis=1) >= np.maximum(2, telling.sum(axis=1) / 2)
+        for i in np.flatnonzero(totals):
+            if (sums[i] & (abs(foot[i]) > abs(parts).max(axis=0))).any():  # else it may be chance
+                row = _show(_texts(cells, rows[end + i], columns))
+                raise InputError(f"In {name}, the row {row} holds the totals of the others. Delete it.")
 
 
 def _texts(cells: Cells, row: int, columns: Ints) -> list[str]:

@@ -21,7 +21,10 @@ from .wording import MISREAD
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-_DIALECTS = "Separate cells by commas, semicolons, tabs or bars, or give --delimiter, and close every quote."
+_DIALECTS = (
+    "Separate cells by commas, semicolons, tabs or bars, or give --delimiter. Close every quote,"
+    " and end no row with a separator that the header lacks."
+)
 _SHEETS = "Name the table's sheet with --sheet."
 _IF_TITLE = "If that header is a title, pass over it with --skip."
 _OPTIONS = {

@@ -25,14 +25,25 @@ def first_tasks(request: Request) -> tuple[Iterator[Task], int]:
     if request.free.bit_count() <= MOST_LANES:
         return iter([whole]), request.free.bit_count()
     k = max(1, request.hi - rank_and_rss(request.factor, request.forced)[0])
-    groups = _groups(request, WIDE_LANES // k) if k <= MOST_WIDE_SIZE else [request.free]
+    check_width(request.free.bit_count(), k)
+    groups = _groups(request, WIDE_LANES // k)
     lanes = sum(sorted(group.bit_count() for group in groups)[-k:])
     if lanes > MOST_LANES:
-        raise InputError(
-            f"An exact search of more than {MOST_LANES:,} columns needs an nvmax of at most {MOST_WIDE_SIZE},"
-            f" and its nvmax widest terms must have {WIDE_LANES:,} columns at most. Or use method='forward'."
-        )
+        raise _too_wide()
     return (whole._replace(free=_union(some)) for some in combinations(groups, k)), lanes
+
+
+def check_width(free: int, added: int) -> None:
+    """Refuse an exact search that would add up to so many of so many columns. This needs no factor."""
+    if free > MOST_LANES and added > MOST_WIDE_SIZE:
+        raise _too_wide()
+
+
+def _too_wide() -> InputError:
+    return InputError(
+        f"An exact search of more than {MOST_LANES:,} columns needs an nvmax of at most {MOST_WIDE_SIZE},"
+        f" and its nvmax widest terms must have {WIDE_LANES:,} columns at most. Or use method='forward'."
+    )
 
 
 def _groups(request: Request, width: int) -> list[int]:

@@ -49,9 +49,10 @@ def match_labels(values: Any, table: Table, what: str) -> Any:
 
 def as_array(values: Any, what: str) -> np.ndarray[Any, Any]:
     """The values as an array, with NaN for what is masked."""
+    parts = values if isinstance(values, list | tuple) else [values]
     try:
-        if hasattr(values, "mask") and isinstance(values, np.ndarray):
-            return np.ma.filled(values.astype(np.float64), np.nan)
+        if any(issubclass(kind, np.ndarray) and hasattr(kind, "mask") for kind in set(map(type, parts))):
+            return np.ma.filled(np.ma.array(values, np.float64), np.nan)
         array = np.asarray(values)
     except ValueError:
         raise InputError(f"The rows of {what} must be numbers, and all of one length.") from None

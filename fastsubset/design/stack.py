@@ -9,8 +9,8 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from .build import read_x
-from .rows import as_array, as_floats, match_labels, read_weights, usable_rows
-from .table import Table, has_names, surely_finite
+from .rows import as_array, as_floats, match_labels, read_numbers, read_weights, usable_rows
+from .table import Table, has_names, listing, surely_finite
 from .values import as_numbers
 
 
@@ -18,16 +18,18 @@ class Stack:
     """X, (n, p) or (r, n, p), and Y, (r, n). Their sizes are known before an array is converted or copied."""
 
     def __init__(self, x: Any, y: Any, weights: Any) -> None:
-        table = read_x(x) if has_names(x) else None
-        x = as_array(x, "X") if table is None else _columns(table)
-        y = as_array(y if table is None else _matched(y, table), "Y")
+        x, tables = _read_xs(x)
+        if isinstance(y, list | tuple):
+            y, tables = _matched(y, tables)
+        elif hasattr(y, "iloc") and y.ndim == 2:
+            y, tables = _matched_frame(y, tables)
+        y = as_array(y, "Y")
         if y.ndim != 2 or not y.size or x.shape[:-1] not in (y.shape, y.shape[1:]):
             raise InputError(
                 f"Y must be (r, n), and X (n, p) or (r, n, p), but their shapes are {y.shape} and {x.shape}."
             )
-        if table is None:
-            table = Table((), np.empty((y.shape[1], 0)))
-        self._x, self._y, weights = x, y, read_weights(weights, table)
+        table = tables[0] if tables else _bare_table(y.shape[1])
+        self._x, self._y, weights = x, y, _common_weights(weights, tables or [table])
         self._rows = usable_rows(table, None, weights, {})
         self.weights = weights if weights is None or self._rows is None else weights[self._rows]
         self.count, self.p = len(y), x.shape[-1]
@@ -53,16 +55,63 @@ class Stack:
         return numbers
 
 
-def _columns(table: Table) -> Floats:
-    if (matrix := table.matrix(table.names)) is not None:
+def _read_xs(x: Any) -> tuple[Any, list[Table]]:
+    """X as an array, and a table for each frame in it. All take the first one's order of columns."""
+    if has_names(x):
+        table = read_x(x)
+        return _columns(table, table.names), [table]
+    if not (isinstance(x, list | tuple) and x and all(map(_is_frame, x))):
+        return as_array(x, "X"), []
+    tables = [read_x(frame) for frame in x]
+    names = tables[0].names
+    for table in tables:
+        if set(table.names) != set(names):
+            odd = sorted(set(table.names) ^ set(names))
+            raise InputError(f"The frames of X must have the same columns, but some lack {listing(odd)}.")
+    return as_array([_columns(table, names) for table in tables], "X"), tables
+
+
+def _is_frame(data: Any) -> bool:
+    return has_names(data) and len(getattr(data, "shape", ())) != 1
+
+
+def _columns(table: Table, names: tuple[str, ...]) -> Floats:
+    if (matrix := table.matrix(names)) is not None:
         return matrix
-    return np.column_stack([as_numbers(table.column(name), f"Column {name!r}") for name in table.names])
+    return np.column_stack([as_numbers(table.column(name), f"Column {name!r}") for name in names])
 
 
-def _matched(y: Any, table: Table) -> Any:
-    """The responses in the order of X's rows. A frame of them has those rows as its columns."""
-    if hasattr(y, "iloc"):
-        return match_labels(y.T, table, "each row of Y").T
-    if isinstance(y, list | tuple):
-        return [match_labels(response, table, "each row of Y") for response in y]
-    return y
+def _bare_table(n: int, labels: Any = None) -> Table:
+    return Table((), np.empty((n, 0)), labels)
+
+
+def _matched(responses: Any, tables: list[Table]) -> tuple[list[Any], list[Table]]:
+    """Each Series in the order of its X's rows, and the tables. An X with no labels takes its response's."""
+    matched, own_tables = list(responses), []
+    for i, response in enumerate(responses):
+        if hasattr(response, "iloc"):
+            table = tables[i % len(tables)] if tables else None
+            if table is None or table.labels is None:
+                own_tables.append(table := _bare_table(len(response), response.index))
+            matched[i] = read_numbers(response, table, "each row of Y")
+    return matched, own_tables if own_tables and not tables else tables
+
+
+def _matched_frame(y: Any, tables: list[Table]) -> tuple[Any, list[Table]]:
+    """Likewise for a frame, whose columns are X's rows."""
+    if len(tables) > 1:
+        return _matched([response for _, response in y.iterrows()], tables)
+    tables = tables or [_bare_table(y.shape[1], y.columns)]
+    return match_labels(y.T, tables[0], "each row of Y").T, tables
+
+
+def _common_weights(weights: Any, tables: list[Table]) -> Floats | None:
+    first = read_weights(weights, tables[0])
+    for table in tables[1:]:
+        own = read_weights(weights, table)
+        if first is not None and own is not None and not np.array_equal(first, own, equal_nan=True):
+            raise InputError(
+                "One set of weights serves every problem, but here they differ, or the problems' rows are in"
+                " different orders. Pass .to_numpy() to match rows by position."
+            )
+    return first

@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from pandas.api.extensions import ExtensionArray
 
 LOGICAL = ("FALSE", "TRUE")
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
-_CURRENCIES = "$¢£¥\u20a0-\u20c0"  # the range holds €, ₹, ₩ and the rest
-_DRESSED_NUMBER = re.compile(  # 1,5  $3  7%  '12  ="12"
-    rf"""[-+−(\s{_CURRENCIES}'"=]*+[.,]?\d[\d.,'\s]*+(?:[eE][-+]?\d+)?[-%)\s{_CURRENCIES}"]*"""
+_NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d+)(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
+_SIGNS = r"(?:[A-Z]{0,3}\$|\b(?:AUD|CAD|CHF|CNY|EUR|GBP|INR|JPY|USD|Rs\.?))"  # $ stands for any currency's
+_DRESSED_NUMBER = re.compile(  # 1,5  $3  7%  '12  ="12"  USD 4
+    rf"""(?:[-+−(\s'"=]|{_SIGNS})*+[.,]?\d[\d.,'\s]*+(?:[eE][-+]?\d+)?[-%)\s$"]*"""
 )
 _WITH_UNIT = re.compile(r"[-+−]?[.,]?\d[\d.,]*+\s*+([^\d]{1,12}[23]?)")  # 12 kg  80m2
 _NAMES_JUDGED = 10_000  # at most, spread over the column: judging a million takes seconds
@@ -181,7 +181,7 @@ def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | N
     numeric = _look_numeric(cells, others, len(text.codes))
     if numeric.mean() > 0.5 or np.average(numeric, weights=text.counts()) > 0.5:
         # A word comes first: with --decimal given, it is all that keeps 1,5 from being read.
-        shown = next(filterfalse(_DRESSED_NUMBER.fullmatch, others), others[0])
+        shown = next(filterfalse(_is_dressed_number, others), others[0])
         fix = "Mend such cells or make them missing (--na on the command line)"
         if "," in shown:
             fix = (
@@ -195,11 +195,17 @@ def _numbers_in_text(text: Factor, distinct: list[Any], name: str) -> Floats | N
     return None
 
 
+def _is_dressed_number(cell: str) -> bool:
+    if not cell.isascii():
+        cell = "".join("$" if unicodedata.category(sign) == "Sc" else sign for sign in cell)
+    return _DRESSED_NUMBER.fullmatch(cell) is not None
+
+
 def _look_numeric(cells: list[str], others: list[str], rows: int) -> Bools:
     """Which of a column's distinct cells were meant as numbers. `others` are those that do not parse."""
     if len(others) < len(cells) - cells.count(""):  # beside plain numbers, <5 is a measurement and no class
         cells = [cell.lstrip("<>≤≥~") for cell in cells]
-    numeric = np.array([_DRESSED_NUMBER.fullmatch(cell) is not None for cell in cells])
+    numeric = np.array([_is_dressed_number(cell) for cell in cells])
     units = [match and match[1] for match in map(_WITH_UNIT.fullmatch, cells)]
     for unit, count in Counter(filter(None, units)).most_common(1):
         if count > min(_MOST_DOSES, max(2, rows / 2)):

@@ -70,6 +70,7 @@ def stability(
     design = build_design(first, second, weights=weights, subset=subset, intercept=intercept)
     candidates = Candidates(design, by, groups, force_in, force_out)
     count = whole(n_resamples, "n_resamples", 1, min(MOST_RESAMPLES, MOST_CELLS // max(1, candidates.p)))
+    candidates.check_width(nvmax, design.n)
     setting = Setting(candidates, factor_of(candidates.searched), nvmin, nvmax, sigma2)
     setting.by_criterion(chosen)  # what all the rows cannot answer is refused before any resample
     _check_distinct_rows(setting, chosen, sigma2)

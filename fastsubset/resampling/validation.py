@@ -53,6 +53,8 @@ def cross_validate(
     fewest = min(split.distinct_training_rows(design.n) for split in splits)
     if fewest <= design.intercept:
         raise _too_few_rows(0, design.intercept, fewest)
+    if method == "exhaustive":
+        candidates.check_width(nvmax, fewest)
     whole, folds = factors_of(candidates.searched, splits)
     setting = Setting(candidates, whole, nvmin, nvmax)
     request = setting.by_size()._replace(hi=min(setting.hi, fewest - design.intercept - 1))

@@ -13,10 +13,13 @@ import numpy as np
 from ..arrays import Bools
 from ..core.blocks import Blocks
 from ..core.request import to_bits, to_mask
+from ..core.tasks import check_width
 from ..design import Design
 from ..errors import InputError
 from ..linear import LinearModel, blocks_of
-from .options import one_of
+from .options import one_of, whole
+
+_SPARE_ROWS = 4  # the most that any criterion keeps back from the largest size
 
 
 class Candidates:
@@ -53,6 +56,11 @@ class Candidates:
     @property
     def forced_names(self) -> list[str]:
         return [self.names[j] for j in np.flatnonzero(self.held(to_mask(self.forced, self.p)))]
+
+    def check_width(self, nvmax: Any, rows: int) -> None:
+        """Before the factor is made, refuse an exact search that is sure to be too wide."""
+        hi = rows - _SPARE_ROWS if nvmax is None else min(rows - _SPARE_ROWS, whole(nvmax, "nvmax", 0))
+        check_width(self.free.bit_count(), hi - self.forced.bit_count())
 
     def held(self, columns: Bools) -> Bools:
         """From masks over the columns, on the last axis, to masks over the candidates."""

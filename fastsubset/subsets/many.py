@@ -11,11 +11,12 @@ from ..core.criteria import Criteria, Criterion, check_criterion
 from ..core.effort import Effort
 from ..core.factor import MagnitudeError
 from ..core.many import Solved, solve_many
+from ..core.tasks import check_width
 from ..design import Stack
 from ..errors import InputError, warn
 from .options import one_of, whole
 from .progress import Runner
-from .setting import saturation_error
+from .setting import check_rows, saturation_error
 
 _MOST_CELLS = 2_000_000_000
 
@@ -41,6 +42,7 @@ class ManySubsets:
         spare = self._n - self._intercept - solved.full[:, :1]
         if (spare < 1).any() and (chosen == "cp" or not self._capped):
             raise saturation_error(self._n, chosen)
+        check_rows(chosen, self._n, self._intercept)
         # Only Cp depends on the unit of the RSS. Measure it in each problem's variance, if it has one.
         noise = np.maximum(solved.full[:, 1:], solved.tolerance[:, None] ** 2)
         unit = np.where(noise > 0, noise / np.maximum(spare, 1), 1) if chosen == "cp" else 1.0
@@ -73,6 +75,7 @@ def regsubsets_many(
             f"Problems × sizes × columns is {count * hi * p:,}, past the limit of {_MOST_CELLS:,}."
             " Lower nvmax, or give fewer problems at once."
         )
+    check_width(p, hi)
     runner.bar.count(count, "problems")
     try:
         with runner.bar:

@@ -70,10 +70,7 @@ class Setting:
     def check_can_choose(self, criterion: Criterion) -> None:
         if self.saturated and (self._sigma2 if criterion == "cp" else self.nvmax) is None:
             raise saturation_error(self.factor.n, criterion)
-        if criterion == "aicc" and self.room - 2 < self.lo:
-            raise InputError(
-                f"AICc needs at least {self.lo + self.factor.intercept + 3} rows, not {self.factor.n}."
-            )
+        check_rows(criterion, self.factor.n, self.lo + self.factor.intercept)
 
     def _why_no_size(self) -> str:
         asked = f"force_in gives size {self.smallest}" if self.lo == self.smallest else f"nvmin is {self.lo}"
@@ -94,6 +91,12 @@ class Setting:
             and self.full[0] > self.hi
         ):
             warn(f"The best model has size {self.nvmax}, which is nvmax. A larger one may be better.")
+
+
+def check_rows(criterion: Criterion, n: int, coefficients: int) -> None:
+    """That the smallest model, which has so many coefficients, has a value of the criterion."""
+    if criterion == "aicc" and n < coefficients + 3:
+        raise InputError(f"AICc needs at least {coefficients + 3} rows, not {n}.")
 
 
 def saturation_error(n: int, criterion: Criterion) -> InputError:

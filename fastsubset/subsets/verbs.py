@@ -48,6 +48,8 @@ def regsubsets(
     runner, count = Runner(n_jobs, progress, executor, time_limit), whole(nbest, "nbest", 1, MOST_MODELS)
     design = build_design(first, second, weights=weights, subset=subset, intercept=intercept)
     candidates = Candidates(design, by, groups, force_in, force_out)
+    if method == "exhaustive":
+        candidates.check_width(nvmax, design.n)
     setting = Setting(candidates, factor_of(candidates.searched), nvmin, nvmax, sigma2)
     request = setting.by_size(count)
     found = _prove(request, runner) if method == "exhaustive" else greedy(request, method)
@@ -86,6 +88,7 @@ def best_subset(
     count = 1 if nbest is None else whole(nbest, "nbest", 1, MOST_MODELS)
     design = build_design(first, second, weights=weights, subset=subset, intercept=intercept)
     candidates = Candidates(design, by, groups, force_in, force_out)
+    candidates.check_width(nvmax, design.n)
     setting = Setting(candidates, factor_of(candidates.searched), nvmin, nvmax, sigma2)
     if within is not None and nbest is None:
         most = min(MOST_MODELS, MOST_CELLS // max(1, candidates.p) - 1)
