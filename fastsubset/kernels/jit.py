@@ -5,6 +5,7 @@ finite values: the search relies on NaN and infinity comparing as IEEE 754 says.
 """
 
 import functools
+import gc
 import hashlib
 import inspect
 import sys
@@ -56,7 +57,7 @@ def _internal(function: Function, inlined: bool) -> Function:
     translate = functools.cache(lambda args: _translate(function, args, inlined))
 
     def define(_: Any, *args: Any) -> Any:
-        callee = translate(tuple(map(types.unliteral, args)))
+        callee = translate(tuple(map(_widened, args)))
 
         def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             context.add_linking_libs([callee.library])
@@ -72,6 +73,11 @@ def _internal(function: Function, inlined: bool) -> Function:
     return cast(Function, intrinsic(define))
 
 
+def _widened(kind: Any) -> Any:
+    """One type for every whole number, so that no kernel is translated twice."""
+    return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
+
+
 def _translate(function: Callable[..., Any], args: tuple[Any, ...], inlined: bool) -> Any:
     """A function as LLVM code that is ready to link."""
     _announce()
@@ -79,10 +85,16 @@ def _translate(function: Callable[..., Any], args: tuple[Any, ...], inlined: boo
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model, flags.nrt, flags.forceinline = "numpy", False, inlined
     library = cpu_target.target_context.codegen().create_library(function.__name__)
-    library._optimize_final_module = lambda: None
+    library._optimize_functions = library._optimize_final_module = lambda *_: None
     library._finalize_final_module = lambda: setattr(library, "_finalized", True)
     contexts = cpu_target.typing_context, cpu_target.target_context
-    return compiler.compile_extra(*contexts, function, args, None, flags, {}, library)
+    collecting = gc.isenabled()
+    gc.disable()  # the collector would take a tenth of the time, walking the compiler's objects
+    try:
+        return compiler.compile_extra(*contexts, function, args, None, flags, {}, library)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @functools.cache

@@ -18,6 +18,7 @@ _MOST_ADDED = 16
 _MARGIN = 1e-6  # added to an excess, for its rounding
 _RENT = 4.0  # the excesses are found again once a level has cost this many times as much
 _RIVAL = 1.5  # the test costs more than the perspective bound, so must promise this many times as much
+_RIVAL_LANES = 64  # with fewer, the nodes that it saves beside that bound do not repay it
 _DARING = 0.4  # lanes; with no such rival, the test is tried this far past what a typical lane allows
 _WEIGHT = 10.0  # of the RSS: what a unit of excess counts in choosing where to branch
 
@@ -61,6 +62,8 @@ def _find_excess(s: Search, level: int, added: int, needed: float) -> None:
 def coherent_reach(s: Search, level: int, scaled: float) -> int:
     """The most added lanes for which the test promises more than an E with this mean share of `squares`."""
     node, typical = s.stack.nodes[level], 0.0  # the mean of the lanes' two largest correlations
+    if scaled and node.m < _RIVAL_LANES:
+        return 0
     _find_excess(s, level, 3, math.inf)  # with no limit on the gain, M is G
     for k in range(node.m):
         typical += (s.stack.excess[level, s.stack.live[level, k]] + 1) / (2 * node.m)
