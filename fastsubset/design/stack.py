@@ -94,7 +94,7 @@ def _matched(responses: Any, tables: list[Table]) -> tuple[list[Any], list[Table
             if table is None or table.labels is None:
                 own_tables.append(table := _bare_table(len(response), response.index))
             matched[i] = read_numbers(response, table, "each row of Y")
-    return matched, own_tables if own_tables and not tables else tables
+    return matched, tables or own_tables
 
 
 def _matched_frame(y: Any, tables: list[Table]) -> tuple[Any, list[Table]]:

@@ -17,9 +17,7 @@ _SPANNED = 1e-12  # a column with less left of its sum of squares may add no ran
 
 class Exchange(NamedTuple):
     barred: Floats  # by column of the tableau: zero if it may enter, else infinite
-    loadings: (
-        Floats  # flat, with room for `rank` rows of the tableau: each column's coefficients on the pivots
-    )
+    loadings: Floats  # flat, for `rank` rows of the tableau: each column's coefficients on the pivots
     swaps: Floats  # likewise: the RSS after a row's pivot makes way for a column
     squares: Floats  # by column: its residual sum of squares
     variance: Floats  # by row: see `pivot_variances`
