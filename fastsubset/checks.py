@@ -41,11 +41,16 @@ def probability(value: object, name: str) -> float:
     raise InputError(Argument(name), f" must be a number between 0 and 1, not {value!r}")
 
 
+def moderate(value: Any, name: str, power: int, zero: bool = False) -> float:
+    """As `positive`, and from 10 ** -power to 10 ** power."""
+    if (number := positive(value, name, zero)) and not float(f"1e-{power}") <= number <= float(f"1e{power}"):
+        raise InputError(Argument(name), f" must {'be 0 or ' * zero}lie within 1e±{power}, not {value!r}.")
+    return number
+
+
 def variance(sigma2: Any) -> float:
     """The variance that Cp is to assume."""
-    if not 1e-280 < (number := positive(sigma2, "sigma2")) < 1e280:
-        raise InputError(Argument("sigma2"), f" must lie within 1e±280, not {sigma2!r}.")
-    return number
+    return moderate(sigma2, "sigma2", 280)
 
 
 def one_of(value: Any, name: str, choices: Sequence[Any]) -> Any:

@@ -53,6 +53,7 @@ class Criteria:
     intercept: bool
     tss: Any  # uncentred without an intercept; for many responses, a column with a row for each
     sigma2: Any = math.nan  # likewise: the variance that Cp assumes
+    cost: float = 0.0  # what the criterion "cost" adds to the RSS for each coefficient
 
     @classmethod
     def of_full_model(cls, n: int, intercept: bool, tss: Any, rank: Any, rss: Any) -> "Criteria":
@@ -67,7 +68,7 @@ class Criteria:
         cause = f"With {self.n} rows, the model with every candidate has no residual degrees of freedom"
         if criterion == "cp" and np.isnan(self.sigma2).any():
             raise InputError(f"{cause}, so Cp needs ", Argument("sigma2"), ".", note)
-        if criterion != "cp" and saturated and not capped:
+        if criterion not in ("cp", "cost") and saturated and not capped:
             raise InputError(
                 f"{cause}, and a criterion would run to the largest size even on noise. Give ",
                 Argument("nvmax"),
@@ -96,6 +97,8 @@ class Criteria:
                 return np.asarray(1 - squares / self.tss)
             if criterion == "adjr2":
                 return np.asarray(1 - squares / self.tss * (self.n - self.intercept) / (self.n - k))
+            if criterion == "cost":
+                return np.asarray(squares + self.cost * np.asarray(size))
             if criterion == "cp":
                 return np.asarray(squares / self.sigma2 + 2 * k - self.n)
             return np.asarray(self.n * np.log(squares / self.n) + self.penalty(criterion, size))
@@ -140,6 +143,8 @@ class Criteria:
         k, usable = np.arange(float(sizes)), self._usable(criterion)
         if usable == "cp":
             return Scoring(False, np.full(sizes, self.tss / self.sigma2), 2 * k, 1.0)
+        if usable == "cost":
+            return Scoring(False, np.ones(sizes), k * (self.cost / self.tss), self.tss)
         if usable == "adjr2":
             return Scoring(False, (self.n - self.intercept) / (self.n - self.intercept - k), 0 * k, 1.0)
         return Scoring(True, k, self.penalty(usable, k) / self.n, self.n)

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import MOST_CELLS, MOST_MODELS, check_result_size, one_of, positive, variance, whole
+from ..checks import MOST_CELLS, MOST_MODELS, check_result_size, moderate, one_of, positive, variance, whole
 from ..core.constraints import Constraints
 from ..core.criteria import Criteria, Criterion, Scoring, check_criterion
 from ..core.fit import rank_and_rss
 from ..core.qr import QR
+from ..core.ridge import with_ridge
 from ..errors import Argument, InputError, warn
 
 METHODS = ("exhaustive", "forward", "backward", "seqrep")
@@ -28,6 +29,8 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "nvmin": lambda value: whole(value, "nvmin", 0),
     "nvmax": lambda value: whole(value, "nvmax", 0),
     "sigma2": variance,
+    "ridge": lambda value: moderate(value, "ridge", 10, zero=True),
+    "cost": lambda value: moderate(value, "cost", 280, zero=True),
 }
 _REQUIRED = ("method", "criterion")
 
@@ -43,9 +46,13 @@ def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 @dataclass(eq=False)
 class Problem:
-    """Checked by `Problem.of`, then never changed. A size counts the coefficients but the intercept."""
+    """Checked by `Problem.of`, then never changed. A size counts the coefficients but the intercept.
 
-    qr: QR
+    With a ridge, what a search calls an RSS is the RSS plus the penalty. No term is then aliased with others,
+    so a model's size is the sum of its terms' own ranks.
+    """
+
+    qr: QR  # of the data alone
     constraints: Constraints
     smallest: int  # the rank of the forced terms
     lo: int  # the sizes that are searched
@@ -57,16 +64,20 @@ class Problem:
     nvmin: int | None = None
     nvmax: int | None = None
     sigma2: float | None = None
+    ridge: float = 0.0
+    cost: float | None = None  # for each coefficient, in the units of RSS; the criterion is then "cost"
     note: str = ""  # to end an error that too few rows cause
 
     @classmethod
     def of(cls, qr: QR, constraints: Constraints, note: str = "", **options: Any) -> Problem:
         """From what `read_options` gives. Refuses a problem that has no answer, or too large a one."""
-        smallest = _forced_rank(qr, constraints)
+        smallest = _forced_rank(qr, constraints, options.get("ridge", 0.0))
         problem = cls(
             qr, constraints, smallest, max(smallest, options.get("nvmin", 0)), 0, note=note, **options
         )
-        problem.hi = min(problem.largest, options.get("nvmax", qr.p))
+        if problem.cost is not None:
+            problem.criterion = "cost"
+        problem.hi = min(problem.largest, problem._usual_nvmax if problem.nvmax is None else problem.nvmax)
         if problem.lo > problem.hi:
             raise InputError(*problem._why_no_size(), note)
         if problem.criterion is not None:
@@ -82,12 +93,28 @@ class Problem:
 
     def on(self, qr: QR, lo: int) -> Problem:
         """The same sizes of other rows, from `lo` up."""
-        return replace(self, qr=qr, lo=lo, smallest=_forced_rank(qr, self.constraints))
+        return replace(self, qr=qr, lo=lo, smallest=_forced_rank(qr, self.constraints, self.ridge))
+
+    @property
+    def augmented(self) -> Problem:
+        """The plain least-squares problem with the same answer. With a ridge, it holds a p × p matrix."""
+        if not self.ridge:
+            return self
+        return replace(self, qr=with_ridge(self.qr, self.constraints.owner, self.ridge), ridge=0.0)
 
     @property
     def room(self) -> int:
-        """The largest size with a residual degree of freedom."""
-        return self.qr.n - self.qr.intercept - 1
+        """The largest size with a residual degree of freedom. A ridge adds a row for each column."""
+        spare = self.qr.n - self.qr.intercept - 1
+        return spare + self.qr.p if self.ridge and spare >= 0 else spare
+
+    @property
+    def _usual_nvmax(self) -> int:
+        if self.cost is None:
+            return max(self.lo, self.qr.n - self.qr.intercept - 1)
+        if self.cost and self.lo == self.smallest and self.nbest == 1 and self.within is None:
+            return self.lo + int(min(self.qr.tss / self.cost, self.qr.p))  # more would cost over the TSS
+        return self.qr.p
 
     @property
     def largest(self) -> int:
@@ -107,6 +134,8 @@ class Problem:
 
     def criteria(self, with_cp: bool = True) -> Criteria:
         qr = self.qr
+        if self.ridge or self.cost is not None:
+            return Criteria(qr.n, qr.intercept, qr.tss, cost=self.cost or 0.0)
         if self.sigma2 is None and with_cp:
             return Criteria.of_full_model(qr.n, qr.intercept, qr.tss, *self.full)
         return Criteria(qr.n, qr.intercept, qr.tss, math.nan if self.sigma2 is None else self.sigma2)
@@ -116,7 +145,10 @@ class Problem:
         """The criterion, as the kernels take it."""
         if self.criterion is None:
             return None
-        return self.criteria(self.criterion == "cp").scoring(self.criterion, self.hi + 1)
+        criteria = self.criteria(self.criterion == "cp")
+        if criteria.cost:  # any cost that no gain can repay ranks alike, and a huge one would swamp the RSS
+            criteria = replace(criteria, cost=min(criteria.cost, 2 * criteria.tss + (self.within or 0)))
+        return criteria.scoring(self.criterion, self.hi + 1)
 
     def check_can_choose(self, criterion: Criterion) -> None:
         criteria = self.criteria(criterion == "cp")
@@ -143,8 +175,16 @@ class Problem:
         return [asker, f"{asked}, but the candidates reach only size {self.largest}."]
 
 
-def _forced_rank(qr: QR, constraints: Constraints) -> int:
-    return rank_and_rss(qr, np.array(forced))[0] if (forced := constraints.forced_positions) else 0
+def _forced_rank(qr: QR, constraints: Constraints, ridge: float) -> int:
+    if not (forced := constraints.forced_positions):
+        return 0
+    columns = np.array(forced)
+    if ridge:
+        qr, columns = (
+            with_ridge(qr.select(columns), constraints.owner[columns], ridge),
+            np.arange(len(forced)),
+        )
+    return rank_and_rss(qr, columns)[0]
 
 
 def most_within(p: int) -> int:
