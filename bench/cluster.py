@@ -174,9 +174,9 @@ def replay(problem, workers, costs):
     links = []
 
     class Virtual(Executor):
-        def _share(self, engine, roots):
+        def _share(self, engine, subtrees):
             links.append(Replay(engine, workers, costs))
-            return Dispatcher(links[0], engine, roots).run(self.report)
+            return Dispatcher(links[0], engine).run(subtrees, self.report)
 
     found, seconds = timed(Virtual().solve, problem)
     return found, seconds + links[0].offset, links[0].jobs

@@ -1,21 +1,18 @@
 """One search, or many separate ones, on a Dask cluster. Imported only when a client is given.
 
 For one search, the client keeps the incumbents and the open subtrees, and sends them out in jobs of bounded
-time. Each model not yet ruled out is in a subtree that is unstarted, waiting here, or in a job whose outcome
+time. Each model not yet ruled out is in a subtree that is waiting here, or in a job whose outcome
 has not been merged. So a job that is lost, or run twice, changes nothing.
 """
 
 import bisect
 import math
-import operator
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from ..search.engine import Engine
-from ..search.state import NO_MODELS, SearchState, Subtree
+from ..search.engine import AnyEngine
+from ..search.state import SearchState, Subtree
 from .dask_link import Link
 from .threads import QUICK_START, Result, Unit, WorkerPool
 
@@ -40,50 +37,44 @@ Report = Callable[[int, float], None]  # the nodes visited, and the share of the
 
 
 class Job(NamedTuple):
-    state: SearchState  # the cutoffs, and subtrees to be taken in order
+    state: SearchState  # the cutoffs, and subtrees to be taken from the end
     seconds: float
-    pieces: int  # how many to cut the unfinished subtree into
-
-
-class Outcome(NamedTuple):
-    state: SearchState  # the worker's incumbents, and what is left of the subtrees that it started
-    unstarted: int
+    pieces: int  # how many to cut what is left into
 
 
 def search_on_cluster(
-    client: Any, engine: Engine, roots: Iterator[Subtree], report: Report
+    client: Any, engine: AnyEngine, subtrees: list[Subtree], report: Report
 ) -> tuple[list[Subtree], int]:
     """Go on with a search. Returns the subtrees that are left, and the nodes visited."""
     with Link(client, run_job, engine) as link:
-        return Dispatcher(link, engine, roots).run(report)
+        return Dispatcher(link, engine).run(subtrees, report)
 
 
-def run_job(engine: Engine, job: Job, wanted: Callable[[], bool]) -> Outcome:
+def run_job(engine: AnyEngine, job: Job, wanted: Callable[[], bool]) -> SearchState:
     """On a worker, which keeps nothing between jobs. However short the job, it gets past one node."""
-    subtrees, end = iter(job.state.subtrees), time.perf_counter() + job.seconds
+    end = time.perf_counter() + job.seconds
     engine.assume(job.state.cutoffs)
-    engine.assume(job.state.guesses)
-    pool = WorkerPool(engine, subtrees, 1)
+    pool = WorkerPool(engine, job.state.subtrees, 1)
     left = pool.run(
         lambda: wanted() and (time.perf_counter() < end or not pool.nodes), engine.deadline < math.inf
     )
-    left = _cut_up(engine, left, job.pieces, _CUTTING_SHARE * job.seconds)
-    return Outcome(engine.state(left, pool.nodes), operator.length_hint(subtrees))
+    return engine.state(_cut_up(engine, left, job.pieces, _CUTTING_SHARE * job.seconds), pool.nodes)
 
 
 def _bulk(subtree: Subtree) -> float:
     """Ranks subtrees by cost. The number of open sizes is the best simple guide to that."""
-    return subtree.hi - subtree.lo + int.from_bytes(subtree.free).bit_count() / 4096
+    return subtree.hi - subtree.lo + subtree.free_count / 4096
 
 
-def _cut_up(engine: Engine, subtrees: list[Subtree], count: int, seconds: float) -> list[Subtree]:
+def _cut_up(engine: AnyEngine, subtrees: list[Subtree], count: int, seconds: float) -> list[Subtree]:
     """Split the largest subtree, again and again, until there are so many or the time is up."""
     pieces, end, worker = sorted(subtrees, key=_bulk), time.perf_counter() + seconds, engine.worker
     while 0 < len(pieces) < count and engine.start_work <= QUICK_START and time.perf_counter() < end:
-        worker.start(pieces.pop())
+        *others, first = engine.split(pieces.pop())
+        worker.start(first)
         worker.advance(1)  # starting on a subtree would use up the dive's budget
         worker.advance(_DIVE_WORK)
-        for piece in worker.give_up(worker.held):
+        for piece in others + worker.give_up(worker.held):
             bisect.insort(pieces, piece, key=_bulk)
     return pieces
 
@@ -91,35 +82,35 @@ def _cut_up(engine: Engine, subtrees: list[Subtree], count: int, seconds: float)
 class Dispatcher:
     """Keeps one job running on each of the cluster's threads."""
 
-    def __init__(self, link: Link[Job, Outcome], engine: Engine, roots: Iterator[Subtree]) -> None:
-        self._link, self._engine, self._roots = link, engine, roots
+    def __init__(self, link: Link[Job, SearchState], engine: AnyEngine) -> None:
+        self._link, self._engine = link, engine
         self._waiting: list[Subtree] = []  # the smallest first
         self._sent: dict[int, list[Subtree]] = {}  # by ticket
         self._began = self._sent_at = link.now()
         self._nodes = 0
 
-    def run(self, report: Report) -> tuple[list[Subtree], int]:
+    def run(self, subtrees: list[Subtree], report: Report) -> tuple[list[Subtree], int]:
         engine, link = self._engine, self._link
-        self._open()
+        self._open(subtrees)
         while self._send() and time.perf_counter() < engine.deadline + _GRACE:
             report(self._nodes + engine.worker.nodes, 0.0)
             engine.improve()
-            for ticket, (state, unstarted) in link.collect(self._sent_at + _PAUSE * link.slots):
-                sent = self._sent.pop(ticket)
+            for ticket, state in link.collect(self._sent_at + _PAUSE * link.slots):
+                del self._sent[ticket]
                 engine.absorb(state)
                 self._nodes += state.nodes
-                self._add([*state.subtrees, *sent[len(sent) - unstarted :]])
+                self._add(state.subtrees)
         left = [subtree for some in (self._waiting, *self._sent.values()) for subtree in some]
         return left, self._nodes + engine.worker.nodes
 
-    def _add(self, subtrees: list[Subtree]) -> None:
+    def _add(self, subtrees: Iterable[Subtree]) -> None:
         for subtree in subtrees:
             bisect.insort(self._waiting, subtree, key=_bulk)
 
-    def _open(self) -> None:
+    def _open(self, subtrees: list[Subtree]) -> None:
         """Send the first jobs, and use the wait for them."""
         engine, slots = self._engine, self._link.slots
-        subtrees = engine.worker.give_up(engine.worker.held, engine.deadline < math.inf)
+        subtrees = subtrees + engine.worker.give_up(engine.worker.held, engine.deadline < math.inf)
         engine.improve(_PREPARING * slots)
         seconds = min(_PREPARING * slots, engine.deadline - self._link.now())
         self._add(_cut_up(engine, subtrees, _FIRST_SUBTREES * slots, seconds))
@@ -134,20 +125,16 @@ class Dispatcher:
         link, waiting = self._link, self._waiting
         slots, left, most = link.slots, self._engine.deadline - link.now(), _SUBTREES_A_JOB * link.slots
         if left > 0 and (idle := link.idle):
-            self._add(list(islice(self._roots, max(0, most - len(waiting)))))
             window = min(len(waiting), most)
             stride = max(idle, -(-window // _SUBTREES_A_JOB), min(slots, window) // 2)
-            samples = [waiting[window - 1 - seat :: -stride] for seat in range(min(idle, window))]
+            samples = [waiting[window - 1 - seat :: -stride][::-1] for seat in range(min(idle, window))]
             waiting[:window] = [
                 tree for i, tree in enumerate(waiting[:window]) if (window - 1 - i) % stride >= idle
             ]
             if samples:
-                state, pieces = (
-                    replace(self._engine.state([]), incumbents=NO_MODELS),
-                    _SUBTREES_A_JOB * (window < most),
-                )
+                cutoffs, pieces = self._engine.worker.incumbents.cutoffs, _SUBTREES_A_JOB * (window < most)
                 seconds, self._sent_at = min(left, self._job_seconds()), link.now()
-                jobs = [Job(replace(state, subtrees=sample), seconds, pieces) for sample in samples]
+                jobs = [Job(SearchState(cutoffs, subtrees=sample), seconds, pieces) for sample in samples]
                 self._sent.update(zip(link.submit(jobs), samples, strict=True))
         return bool(self._sent)
 

@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -17,7 +17,8 @@ from typing import Any
 from ..checks import positive, whole
 from ..errors import Argument, InputError
 from ..kernels.compiler.jit import NUMBA_THREADS
-from ..search.engine import Engine, engine_for
+from ..search.choose import engine_for
+from ..search.engine import AnyEngine
 from ..search.greedy import greedy_search
 from ..search.problem import Problem
 from ..search.state import SearchState, Subtree
@@ -87,9 +88,6 @@ class Executor:
         if problem.method != "exhaustive":
             return greedy_search(problem)
         started, state = time.perf_counter(), self._search(problem, guessing=self.seconds == math.inf)
-        if state.guessed_wrong:
-            again = self._search(problem, guessing=False)
-            state = replace(again, nodes=state.nodes + again.nodes)
         _, size, rss = state.incumbents
         if problem.criterion is None or problem.nbest == 1 or rss.all() or size[rss == 0].min() == problem.hi:
             return state
@@ -100,24 +98,30 @@ class Executor:
     def _search(self, problem: Problem, guessing: bool) -> SearchState:
         """Most searches end within a first slice, on this thread alone."""
         engine = engine_for(problem)
-        engine.begin(self.seconds, guessing)
-        roots, worker, start = engine.roots(), engine.worker, engine.start_work
-        worker.start(next(roots))
-        if start <= QUICK_START and not worker.advance(int(SOLO_WORK * (1 + start / _COSTLY_START))):
-            if (following := next(roots, None)) is None:
-                return engine.finish([], worker.nodes)
-            worker.start(following)
-        engine.improve(0.0)
-        subtrees, nodes = self._share(engine, roots)
-        return engine.finish(subtrees + [engine.whole_tree] * (next(roots, None) is not None), nodes)
+        engine.begin(self.seconds < math.inf, guessing)
+        engine.deadline = time.perf_counter() + self.seconds
+        (*subtrees, first), worker, start = engine.split(engine.whole_tree), engine.worker, engine.start_work
+        worker.start(first)
+        if start <= QUICK_START:
+            worker.advance(int(SOLO_WORK * (1 + start / _COSTLY_START)))
+        nodes = worker.nodes
+        if subtrees or worker.held:
+            engine.improve(0.0)
+            subtrees, nodes = self._share(engine, subtrees)
+        if (guesses := engine.guesses) is not None and (
+            (worker.incumbents.proved >= guesses) & (guesses < math.inf)
+        ).any():
+            again = self._search(problem, guessing=False)
+            return replace(again, nodes=nodes + again.nodes)
+        return engine.finish(subtrees, nodes)
 
-    def _share(self, engine: Engine, roots: Iterator[Subtree]) -> tuple[list[Subtree], int]:
+    def _share(self, engine: AnyEngine, subtrees: list[Subtree]) -> tuple[list[Subtree], int]:
         """Go on, on threads or the cluster. Returns the subtrees that are left, and the nodes visited."""
         if self.client is not None:
             from .cluster import search_on_cluster
 
-            return search_on_cluster(self.client, engine, roots, self.report)
-        pool = WorkerPool(engine, roots, self.threads)
+            return search_on_cluster(self.client, engine, subtrees, self.report)
+        pool = WorkerPool(engine, subtrees, self.threads)
 
         def carry_on() -> bool:
             engine.improve()

@@ -2,13 +2,13 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
 from ..kernels.tree.state import RUN, SHARE, STOP
-from ..search.engine import Engine, Worker
+from ..search.engine import AnyEngine, Worker
 from ..search.state import Subtree
 
 Unit = TypeVar("Unit")
@@ -28,10 +28,10 @@ class WorkerPool:
     Each new thread starts the next when it first gets work, so a short search never starts many.
     """
 
-    def __init__(self, engine: Engine, unstarted: Iterator[Subtree], threads: int) -> None:
-        self._engine, self._unstarted, self._most = engine, unstarted, threads
+    def __init__(self, engine: AnyEngine, subtrees: Iterable[Subtree], threads: int) -> None:
+        self._engine, self._most = engine, threads
         self._workers, self._signal = [engine.worker], engine.signal
-        self._queue: list[Subtree] = []
+        self._queue = list(subtrees)  # taken from the end
         self._threads: list[threading.Thread] = []
         self._idle = 0
         self._error: BaseException | None = None
@@ -44,7 +44,7 @@ class WorkerPool:
     def run(self, carry_on: Callable[[], bool], bounded: bool) -> list[Subtree]:
         """Search until all is done or `carry_on`, which this thread asks often, says no.
 
-        Returns what is left of the subtrees that were started, `bounded` by size if that is wanted.
+        Returns the subtrees that are left, those that were started `bounded` by size if that is wanted.
         """
         try:
             if self._engine.start_work <= QUICK_START:
@@ -105,9 +105,8 @@ class WorkerPool:
     def _take(self, worker: Worker) -> None:
         """Start a worker on the next subtree, or else wait a while for one. With none to come, stop."""
         with self._changed:
-            if not self._queue and (subtree := next(self._unstarted, None)):
-                self._queue.append(subtree)
             if self._queue:
+                self._queue += self._engine.split(self._queue.pop())
                 worker.start(self._queue.pop())
             elif not any(other.held for other in self._workers):
                 self._stop()

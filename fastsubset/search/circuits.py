@@ -16,6 +16,7 @@ from ..core.constraints import pack, unpack
 from ..core.fit import Fit
 from ..core.qr import QR
 from ..kernels.tolerances import TIE
+from .incumbents import contenders
 from .problem import Problem
 from .worker import TreeWorker
 
@@ -105,7 +106,7 @@ def offer_swaps(circuits: list[Circuit], worker: TreeWorker) -> None:
             through[column].append(frozenset(circuit))
     swapped, offered = set[frozenset[int]](), set[frozenset[int]]()
     while (
-        models := {frozenset(np.flatnonzero(row).tolist()) for row in unpack(worker.models().sets, p)}
+        models := {frozenset(np.flatnonzero(row).tolist()) for row in unpack(contenders(worker.incumbents).sets, p)}
         - swapped
     ):
         swapped |= models

@@ -1,14 +1,20 @@
 """What an executor needs of a search. An engine has its own bounds and kernels, and knows nothing of threads.
 
-To add one, write these two classes and choose it in `engine_for`. One that needs more than the QR factor,
-or scores by something other than an RSS, must also extend `Problem` and `Criteria`.
+To add one, write a `Worker` and an `Engine`, and choose it in choose.py. Its "RSS" is whatever it minimises
+at each size, as a share of the empty model's.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
 
 from ..arrays import Floats, Ints
-from .least_squares import LeastSquares
+from ..kernels.tree.state import Incumbents
+from .incumbents import contenders, report
 from .problem import Problem
 from .state import SearchState, Subtree
 
@@ -16,6 +22,7 @@ from .state import SearchState, Subtree
 class Worker(Protocol):
     """Searches one subtree at a time, on one thread. An engine's workers share its incumbents."""
 
+    incumbents: Incumbents
     full: bool  # whether the last `advance` stopped because it can hold no more open subtrees
 
     @property
@@ -30,7 +37,8 @@ class Worker(Protocol):
     def spare(self) -> int:
         """How many of them are worth handing to an idle worker."""
 
-    def start(self, subtree: Subtree) -> None: ...
+    def start(self, subtree: Subtree) -> None:
+        """Drop whatever it holds, and take this up."""
 
     def advance(self, work: int) -> bool:
         """Do about so many vector operations, or fewer on a signal. Returns whether anything is left."""
@@ -38,51 +46,85 @@ class Worker(Protocol):
     def give_up(self, count: int, bounded: bool = False) -> list[Subtree]:
         """Hand over its largest subtrees, or all if `bounded`, which works out their bounds by size."""
 
+    def offer(self, sets: Ints) -> None:
+        """Fit these models, and make incumbents of those that are good enough."""
+
     def colleague(self) -> "Worker": ...
 
 
-class Engine(Protocol):
+OwnWorker = TypeVar("OwnWorker", bound=Worker, covariant=True)
+
+
+class Engine(ABC, Generic[OwnWorker]):
     """One search of one problem. A pickled copy starts with no incumbents."""
 
-    problem: Problem
-    deadline: float  # by `time.perf_counter`
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.deadline = math.inf  # by `time.perf_counter`; the executor sets it
+        self.guesses: Floats | None = None  # see `assume`
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "worker"}
+
+    @abstractmethod
+    def first_worker(self) -> OwnWorker: ...
 
     @property
-    def worker(self) -> Worker:
-        """The first. The engine uses it too, so only `improve` may be called while it is at work."""
-
-    @property
+    @abstractmethod
     def signal(self) -> Ints:
         """One number, RUN, SHARE or STOP, which calls every worker back early."""
 
     @property
+    @abstractmethod
     def start_work(self) -> int:
         """The most that starting on a subtree costs, which cannot be interrupted."""
 
-    @property
-    def whole_tree(self) -> Subtree: ...
+    @abstractmethod
+    def begin(self, timed: bool, guessing: bool) -> None:
+        """Find first incumbents. If the search is `timed`, compile now, which the limit does not count."""
 
-    def roots(self) -> Iterator[Subtree]:
-        """Subtrees that cover the whole tree between them, and that each fit a worker."""
-
-    def begin(self, seconds: float, guessing: bool) -> None:
-        """Compile and find first incumbents, and then set the deadline."""
-
+    @abstractmethod
     def improve(self, seconds: float | None = None) -> None:
-        """Look for better incumbents, for so long or else for as long as is due."""
+        """Look for better incumbents, for so long or else for as long as is due.
+
+        Other threads may be at work, with `worker` too. `incumbents.proved` is what a model must beat.
+        """
+
+    @cached_property
+    def worker(self) -> OwnWorker:
+        """The first."""
+        return self.first_worker()
+
+    @property
+    def whole_tree(self) -> Subtree:
+        forced, free = self.problem.constraints.packed
+        return Subtree(forced.tobytes(), free.tobytes(), 0, self.problem.hi)
+
+    def split(self, subtree: Subtree) -> list[Subtree]:
+        """Subtrees that cover it, the last of which fits a worker."""
+        return [subtree]
 
     def absorb(self, state: SearchState) -> None:
-        """Take over the incumbents of another copy."""
+        """Take over another copy's incumbents. Each is fitted again, so that its rounding stays behind."""
+        sets, size, rss = state.contenders
+        self.worker.offer(sets[rss <= self.worker.incumbents.proved[size]])
 
-    def assume(self, cutoffs: Floats | None) -> None:
-        """Pass over the models above these cutoffs, which its own incumbents do not prove."""
+    def assume(self, guesses: Floats | None) -> None:
+        """While no worker runs: from now on, pass over the models above these cutoffs, and no others."""
+        kept, self.guesses = self.worker.incumbents, guesses
+        kept.cutoffs[:] = kept.proved if guesses is None else np.minimum(kept.proved, guesses)
 
     def state(self, subtrees: Sequence[Subtree], nodes: int = 0) -> SearchState:
-        """The search as it stands, with ties unbroken."""
+        """The search as it stands."""
+        kept = self.worker.incumbents
+        return SearchState(kept.proved, contenders(kept), subtrees=subtrees, nodes=nodes)
 
     def finish(self, subtrees: Sequence[Subtree], nodes: int) -> SearchState:
-        """The search as it ends, with its incumbents in the order of the report."""
+        """The search as it ends, with its report."""
+        kept = self.worker.incumbents
+        state = self.state(subtrees, nodes) if subtrees else SearchState(kept.proved, nodes=nodes)
+        state.incumbents = report(kept)
+        return state
 
 
-def engine_for(problem: Problem) -> Engine:
-    return LeastSquares(problem)
+AnyEngine = Engine[Worker]

@@ -10,6 +10,7 @@ from ..arrays import Bools
 from ..core.constraints import pack
 from ..core.fit import Moves, Walk
 from ..errors import Argument, InputError
+from .incumbents import report
 from .problem import Problem
 from .state import SearchState
 from .worker import TreeWorker
@@ -36,7 +37,7 @@ def greedy_search(problem: Problem) -> SearchState:
     ):
         if size <= problem.hi and max(math.sqrt(rss / unit) - _ROUNDING, 0) ** 2 <= cutoffs[size]:
             worker.offer(pack((held[owner] ^ (owner == move))[None]))
-    return SearchState(worker.report(), cutoffs)
+    return SearchState(cutoffs, incumbents=report(worker.incumbents))
 
 
 class Greedy:

@@ -17,6 +17,7 @@ from ..kernels.memory import empty, padded
 from ..kernels.qr.tableau import MOST_STORAGE
 from ..kernels.qr.tabu import COURSE, GREEDY, Route
 from ..kernels.tolerances import TIE
+from .incumbents import contenders
 from .problem import Problem
 from .worker import TreeWorker
 
@@ -49,7 +50,7 @@ def warm_start(problem: Problem, worker: TreeWorker, guessing: bool) -> Floats |
     That finds one model a size, which sets no cutoff if more are wanted. So if `guessing`, return for each
     size a guess at the cutoff, from that model's swaps. It is infinite where there is none.
     """
-    qr, cutoffs, free = problem.qr, worker.incumbents.cutoffs, problem.constraints.free_columns
+    qr, cutoffs, free = problem.qr, worker.incumbents.proved, problem.constraints.free_columns
     fit = Fit(qr, problem.constraints.forced_positions)
     most = min(problem.hi, int(min((_WARM_WORK / qr.p) ** (1 / 3), 0.1 * _WARM_WORK / qr.r.size)))
     if problem.criterion is None and most > fit.rank:
@@ -148,7 +149,7 @@ class LocalSearch:
         problem, constraints, rng = self._problem, self._problem.constraints, np.random.default_rng(0)
         free, p = constraints.free, problem.qr.p
         while True:
-            sets = self._worker.models().sets
+            sets = contenders(self._incumbents).sets
             held = unpack(rng.choice(sets), p)[constraints.firsts] if len(sets) else constraints.forced
             brief = self._deadline == math.inf and self._spent < _TABU_FROM
             stuck = not brief and self._spent > _STUCK * self._gained_at
@@ -172,7 +173,7 @@ class LocalSearch:
 
     def _about(self, size: int) -> Floats:
         """Offsets that score a model against the best of its size, and keep a route near this size."""
-        best = np.log(np.minimum.accumulate(self._incumbents.cutoffs.clip(1e-300, 1.0)))
+        best = np.log(np.minimum.accumulate(self._incumbents.proved.clip(1e-300, 1.0)))
         near = best[max(0, min(size, len(best) - 1) - 2) : size + 3]
         offset: Floats = 0.5 * (near[0] - near[-1]) / len(near) * np.abs(np.arange(len(best)) - size) - best
         return offset
@@ -191,7 +192,7 @@ class LocalSearch:
             logarithmic=incumbents.logarithmic or incumbents.by_size,
             slope=incumbents.slope,
             offset=offset,
-            least_rss=incumbents.cutoffs * (1 - _GAIN),
+            least_rss=incumbents.proved * (1 - _GAIN),
             found=np.zeros(len(offset), np.bool_),
             models=np.zeros((len(offset), constraints.count), np.bool_),
             inverse=empty(most + 1, padded(most + 1)),
@@ -206,10 +207,10 @@ class LocalSearch:
         sizes = np.flatnonzero(route.found)
         route.found[:] = False
         for size in sizes[np.argsort(np.log(route.least_rss[sizes] + 1e-300) + route.offset[sizes])].tolist():
-            if route.least_rss[size] < self._incumbents.cutoffs[size]:
+            if route.least_rss[size] < self._incumbents.proved[size]:
                 yield self._offer(route.models[size, None][:, self._problem.constraints.owner])
 
     def _offer(self, models: Bools) -> bool:
-        before = self._incumbents.cutoffs.copy()
+        before = self._incumbents.proved.copy()
         self._worker.offer(pack(models))
-        return bool((self._incumbents.cutoffs < before).any())
+        return bool((self._incumbents.proved < before).any())

@@ -22,6 +22,10 @@ class Subtree(NamedTuple):
     bound: float = 0.0  # none of them has a smaller RSS
     bounds: Floats | None = None  # likewise by size, if that has been worked out
 
+    @property
+    def free_count(self) -> int:
+        return int.from_bytes(self.free).bit_count()
+
 
 class Models(NamedTuple):
     sets: Ints  # packed, one row a model
@@ -34,20 +38,13 @@ NO_MODELS = Models(np.zeros((0, 0), np.int64), np.zeros(0, np.int64), np.zeros(0
 
 @dataclass(slots=True)
 class SearchState:
-    """Every model that belongs in the result is an incumbent, is in an open subtree, or is above a guess."""
+    """Every model that belongs in the result is a contender, or is in an open subtree."""
 
-    incumbents: Models  # the best so far; in the order of the report once the search has ended
-    cutoffs: Floats  # by size: the incumbents prove that no model with a greater RSS is wanted
-    guesses: Floats | None = None  # by size: cutoffs that are assumed, and that the incumbents must bear out
+    cutoffs: Floats  # by size: the contenders prove that no model with a greater RSS is wanted
+    contenders: Models = NO_MODELS  # the best so far, with ties unbroken; needed only to go on
+    incumbents: Models = NO_MODELS  # once the search has ended: those that are reported, in order
     subtrees: Sequence[Subtree] = ()  # still open
     nodes: int = 0  # visited
-
-    @property
-    def guessed_wrong(self) -> bool:
-        """Whether some guess is below its cutoff, so that a wanted model may have been passed over."""
-        return self.guesses is not None and bool(
-            ((self.cutoffs >= self.guesses) & (self.guesses < np.inf)).any()
-        )
 
     def lower_bounds(self) -> Floats:
         """By size: an RSS that no model in an open subtree can beat."""

@@ -12,19 +12,18 @@ from ..kernels.compiler.simd import VECTOR
 from ..kernels.memory import borrowed, empty, padded
 from ..kernels.qr.tableau import Tableau
 from ..kernels.terms import Terms
-from ..kernels.tree.incumbents import TIE_STEPS, clear_incumbents, read_incumbents
 from ..kernels.tree.refresh import refresh_work
 from ..kernels.tree.search import advance
-from ..kernels.tree.state import ENTRY, METER, NODE, Columns, Incumbents, Inputs, Scratch, Search, Stack
+from ..kernels.tree.state import METER, NODE, Columns, Incumbents, Inputs, Scratch, Search, Stack
+from .incumbents import no_incumbents
 from .margins import without_margins
 from .problem import Problem
-from .state import NO_MODELS, Models, Subtree
+from .state import NO_MODELS, Subtree
 
 STACK_BYTES = 2**28  # for each thread; a deeper tree spills its waiting nodes as subtrees
 LEAST_LEVELS = 12  # whatever they take, since starting on a spilled node that is so wide takes seconds
 LEAST_SHARED = 500_000  # work; a smaller subtree would cost more to split than to finish
 _COSTLY_REFRESH = 2_500_000  # work; a first refresh that takes so much doubles LEAST_SHARED
-_MOST_TIES = 50_000
 _NO_TERMS, _NO_BOUNDS = Terms(*np.zeros((3, 0), np.int64)), np.zeros(0)
 
 
@@ -42,7 +41,7 @@ class TreeWorker:
     @classmethod
     def of(cls, problem: Problem, lanes: int = 0, circuits: Sequence[Sequence[int]] = ()) -> TreeWorker:
         """The first of a search, with no incumbents."""
-        return cls(_inputs(problem, circuits), _no_incumbents(problem), lanes)
+        return cls(_inputs(problem, circuits), no_incumbents(problem, problem.qr.perfect), lanes)
 
     def colleague(self) -> TreeWorker:
         return TreeWorker(self.inputs, self.incumbents, self._lanes)
@@ -65,7 +64,7 @@ class TreeWorker:
         stack.free[0] = np.frombuffer(subtree.free, np.int64)
         node = stack.nodes[0]
         node["lo"], node["hi"], node["rss_all"], node["stale"] = subtree.lo, subtree.hi, subtree.bound, True
-        start = refresh_work(len(self.inputs.columns.r), int.from_bytes(subtree.free).bit_count())
+        start = refresh_work(len(self.inputs.columns.r), subtree.free_count)
         self._meter["level"] = self._meter["bottom"] = 0
         self._meter["shares_from"] = int(self._meter["work"]) + int(
             LEAST_SHARED * (1 + start / _COSTLY_REFRESH)
@@ -95,20 +94,6 @@ class TreeWorker:
         """Fit these models, and make incumbents of those that are good enough."""
         advance(self.search, 0, sets, _NO_BOUNDS)
 
-    def models(self) -> Models:
-        """The incumbents, with ties unbroken."""
-        kept = self.incumbents
-        lists, places = np.nonzero(np.arange(kept.order.shape[1]) < kept.counts[:, None])
-        slots = lists, kept.order[lists, places]
-        return Models(kept.sets[slots], kept.entries["size"][slots], kept.entries["rss"][slots])
-
-    def report(self) -> Models:
-        """The incumbents that are wanted, in order. No model may be offered after this."""
-        most, words = len(self.incumbents.counts) * self.incumbents.nbest, len(self.inputs.forced)
-        sets, size, rss = np.empty((most, words), np.int64), np.empty(most, np.int64), np.empty(most)
-        count = read_incumbents(self.incumbents, sets, size, rss)
-        return Models(sets[:count], size[:count], rss[:count])
-
 
 def _inputs(problem: Problem, circuits: Sequence[Sequence[int]]) -> Inputs:
     qr, constraints = problem.qr, problem.constraints
@@ -122,32 +107,6 @@ def _inputs(problem: Problem, circuits: Sequence[Sequence[int]]) -> Inputs:
         ends = np.array([max(circuit) for circuit in wide])
     forced, signal = constraints.packed[0], np.zeros(1, np.int64)
     return Inputs(columns, without_margins(columns, constraints), qr.p, forced, terms, sets, ends, signal)
-
-
-def _no_incumbents(problem: Problem) -> Incumbents:
-    """The lists have room for the models that tie with the last one wanted."""
-    scoring, sizes, nbest = problem.scoring, problem.hi + 1, problem.nbest
-    lists = sizes if scoring is None else 1
-    slots = nbest + 4 + min((TIE_STEPS + 1) * nbest * (sizes // lists), _MOST_TIES)
-    incumbents = Incumbents(
-        entries=np.empty((lists, slots), ENTRY),
-        sets=np.empty((lists, slots, problem.qr.p // 64 + 1), np.int64),
-        order=np.empty((lists, slots), np.int64),
-        counts=np.empty(lists, np.int64),
-        cutoffs=np.empty(sizes),
-        proved=np.empty(sizes),
-        slope=np.ones(sizes) if scoring is None else scoring.slope,
-        offset=np.zeros(sizes) if scoring is None else scoring.offset,
-        lock=np.empty(1, np.int64),
-        by_size=scoring is None,
-        logarithmic=scoring is not None and scoring.logarithmic,
-        lo=problem.lo,
-        nbest=nbest,
-        reach=np.inf if scoring is None or problem.within is None else problem.within / scoring.unit,
-        perfect=np.empty(1),
-    )
-    clear_incumbents(incumbents, problem.qr.perfect)
-    return incumbents
 
 
 def _allocate(

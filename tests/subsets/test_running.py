@@ -14,7 +14,7 @@ import pytest
 import fastsubset as fs
 from fastsubset.run import executor
 from fastsubset.search import worker
-from fastsubset.search.engine import engine_for
+from fastsubset.search.choose import engine_for
 
 
 def endless(p=120):
@@ -99,7 +99,7 @@ def test_wherever_a_search_stops_the_optimum_is_an_incumbent_or_above_the_bounds
             engine.worker.advance(1)
         state = engine.state(engine.worker.give_up(engine.worker.held, bounded=True))
         bounds = state.lower_bounds()
-        np.minimum.at(bounds, state.incumbents.size, state.incumbents.rss)
+        np.minimum.at(bounds, state.contenders.size, state.contenders.rss)
         assert (bounds[best.size] <= best.rss * (1 + 1e-12)).all()
 
 

@@ -164,7 +164,7 @@ def unbeaten_below(kept: Incumbents, earliest: Set, size: int) -> float:
 @cold
 def record(kept: Incumbents, columns: Set, size: int, rss: float, norm: float) -> None:
     """Make a model an incumbent if it is good enough. It is ranked by `norm`, which is 0 if it is perfect."""
-    if norm * norm > kept.cutoffs[size] or (norm and size < kept.lo):
+    if norm * norm > kept.proved[size] or (norm and size < kept.lo):
         return
     step = TIE / TIE_STEPS
     steps = math.ceil(norm / step)

@@ -135,7 +135,7 @@ def offer(s: Search, columns: Set) -> None:
         norm = 0.0 if perfect else norm + error * _FELT
         if (
             rank >= len(s.incumbents.cutoffs)
-            or norm * norm > s.incumbents.cutoffs[rank]
+            or norm * norm > s.incumbents.proved[rank]
             or (aliased and not has_terms(s))
         ):
             return
