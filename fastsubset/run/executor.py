@@ -142,7 +142,10 @@ class Executor:
             return list(chain(*batches))
         results: list[Result] = []
         threads, quickest, called_off = self.threads, math.inf, threading.Event()
-        in_turn, alone = replace(self, n_jobs=threads), Executor(wanted=lambda: not called_off.is_set())
+        in_turn, alone = (
+            replace(self, n_jobs=threads),
+            Executor(seconds=self.seconds, wanted=lambda: not called_off.is_set()),
+        )
 
         def watch(on_pool: int) -> None:
             self.report(done=(len(results) + on_pool) / count)
@@ -164,13 +167,13 @@ class Executor:
         """On the cluster: each batch's result, in order. `cut` makes a batch of the next of `count` units."""
         from .cluster import in_batches
 
-        return in_batches(self.client, partial(_while_wanted, work), cut, count, self.report)
+        return in_batches(self.client, partial(_while_wanted, work, self.seconds), cut, count, self.report)
 
 
 def _while_wanted(
-    work: Callable[[Unit, Executor], Result], batch: Unit, wanted: Callable[[], bool]
+    work: Callable[[Unit, Executor], Result], seconds: float, batch: Unit, wanted: Callable[[], bool]
 ) -> Result:
-    return work(batch, Executor(wanted=wanted))
+    return work(batch, Executor(seconds=seconds, wanted=wanted))
 
 
 def _each(work: Callable[[Unit, Executor], Result], units: list[Unit], executor: Executor) -> list[Result]:

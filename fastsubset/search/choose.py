@@ -1,9 +1,9 @@
 """Which engine solves a problem. The user never chooses."""
 
-from .engine import Engine
+from .engine import AnyEngine
 from .least_squares import LeastSquares
 from .problem import Problem
 
 
-def engine_for(problem: Problem) -> Engine:
-    return LeastSquares(problem)
+def engine_for(problem: Problem) -> AnyEngine:
+    return LeastSquares(problem.augmented)

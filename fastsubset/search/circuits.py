@@ -106,7 +106,9 @@ def offer_swaps(circuits: list[Circuit], worker: TreeWorker) -> None:
             through[column].append(frozenset(circuit))
     swapped, offered = set[frozenset[int]](), set[frozenset[int]]()
     while (
-        models := {frozenset(np.flatnonzero(row).tolist()) for row in unpack(contenders(worker.incumbents).sets, p)}
+        models := {
+            frozenset(np.flatnonzero(row).tolist()) for row in unpack(contenders(worker.incumbents).sets, p)
+        }
         - swapped
     ):
         swapped |= models
