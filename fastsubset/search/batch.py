@@ -29,17 +29,20 @@ class Solved(NamedTuple):
     rss: Floats  # by size from 0; NaN where there is no model
     which: Bools  # by size and column
     full: Floats  # the rank and the RSS of the model with every column
+    proved: Bools
 
     @classmethod
     def blank(cls, many: Many) -> "Solved":
         shape = len(many.y), many.hi + 1
-        return cls(
-            np.full(shape, np.nan), np.zeros((*shape, many.x.shape[2]), np.bool_), np.empty((shape[0], 2))
-        )
+        which = np.zeros((*shape, many.x.shape[2]), np.bool_)
+        return cls(np.full(shape, np.nan), which, np.empty((shape[0], 2)), np.ones(shape[0], np.bool_))
 
 
-def solve_ranges(many: Many, out: Solved, ranges: Iterator[range], signal: Ints) -> None:
-    """One thread's share: it takes ranges of problems until none is left, or the signal says STOP."""
+def solve_ranges(many: Many, out: Solved, ranges: Iterator[range], signal: Ints, budget: int) -> None:
+    """One thread's share: it takes ranges of problems until none is left, or the signal says STOP.
+
+    A problem that needs more work than the budget is left blank.
+    """
     _, n, p = many.x.shape
     space, constraints, none = workspace(n, p), Constraints.singles(p), np.zeros(0)
     qr = QR(
@@ -63,7 +66,10 @@ def solve_ranges(many: Many, out: Solved, ranges: Iterator[range], signal: Ints)
         frozen(none),
         many.intercept,
         constraints.packed[1],
-        *out,
+        budget,
+        out.rss,
+        out.which,
+        out.full,
     )
     sizes = many.hi + 1
     report = Report(np.empty((sizes, p // 64 + 1), np.int64), np.empty(sizes, np.int64), np.empty(sizes))

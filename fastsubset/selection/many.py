@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,22 +18,24 @@ from ..data import Stack
 from ..docstrings import shared_parameters
 from ..errors import Argument, InputError, warn
 from ..kernels.tree.state import STOP
-from ..run.executor import Executor
+from ..run.executor import SOLO_WORK, Executor
 from ..run.threads import map_on_threads
 from ..search.batch import Many, Solved, solve_ranges
 from ..search.circuits import find_circuits
 from ..search.least_squares import CIRCUITS_FROM, check_width
 from ..search.problem import Problem
+from .proof import caveat, warn_if_stopped
 
 _MOST_CELLS = 2_000_000_000
 BATCH_COLUMNS = 128  # with more, each problem is a search of its own, and the threads share that
 _BATCH_NUMBERS = 20_000_000  # likewise for n × p, since a batch cannot stop in the middle of its rows
 _RANGES_A_THREAD = 16
+_UNLIMITED_WORK = 2**60
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ManySubsets:
-    """The proved best model of each size, for each of the r problems of `regsubsets_many`.
+    """The best model of each size, for each of the r problems of `regsubsets_many`.
 
     Attributes
     ----------
@@ -40,6 +43,8 @@ class ManySubsets:
         For sizes from 1. It is NaN past a problem's rank, and past its first perfect fit.
     which : ndarray of bool, of shape (r, sizes, p)
         The columns that each of those models holds.
+    proved : ndarray of bool, of shape (r,)
+        For each problem, whether its search ended within `time_limit`.
 
     Examples
     --------
@@ -52,6 +57,7 @@ class ManySubsets:
 
     rss: Floats  # (r, sizes), for sizes from 1; NaN past a problem's rank, or past its first perfect fit
     which: Bools  # (r, sizes, p)
+    proved: Bools
     _solved: Solved
     _n: int
     _intercept: bool
@@ -59,7 +65,13 @@ class ManySubsets:
 
     def __repr__(self) -> str:
         count, sizes, p = self.which.shape
-        return f"Best subsets of sizes 1 to {sizes} for {count:,} problems, n = {self._n}, p = {p}"
+        aim = f"Best subsets of sizes 1 to {sizes} for {count:,} problems, n = {self._n}, p = {p}"
+        return aim + caveat("exhaustive", self.proved)
+
+    @property
+    def optimal(self) -> bool:
+        """Whether every problem's models are proved."""
+        return bool(self.proved.all())
 
     @shared_parameters
     def best(self, criterion: Criterion = "bic") -> Bools:
@@ -107,6 +119,7 @@ def regsubsets_many(
     *,
     weights: Any = None,
     intercept: bool = True,
+    time_limit: float | None = None,
     n_jobs: int | None = None,
     executor: Any = None,
     progress: bool | str = "auto",
@@ -124,6 +137,8 @@ def regsubsets_many(
         Weights as in `lm`. One set serves every problem.
     intercept : bool, default True
         Whether every model has an intercept.
+    time_limit : float, optional
+        Seconds for each problem. One that runs out of them gets the best models found, with a warning.
     {n_jobs, executor, progress}
 
     Returns
@@ -161,7 +176,9 @@ def regsubsets_many(
         raise error.naming(name) from None
     if perfect := np.count_nonzero((solved.rss == 0).any(axis=1)):
         warn(f"In {perfect:,} of {count:,} problems a model fits perfectly, so the search ends there.")
-    return ManySubsets(solved.rss[:, 1:], solved.which[:, 1:], solved, n, intercept, nvmax is not None)
+    warn_if_stopped(solved.proved)
+    listed = solved.rss[:, 1:], solved.which[:, 1:], solved.proved
+    return ManySubsets(*listed, solved, n, intercept, nvmax is not None)
 
 
 def _solve(many: Many, executor: Executor) -> Solved:
@@ -175,15 +192,13 @@ def _solve(many: Many, executor: Executor) -> Solved:
         and (p < CIRCUITS_FROM or not find_circuits(_problem(many, 0)))
     ):
         _solve_in_batches(many, out, executor)
-        return out
-    for i in range(count):
-        sets, size, rss = executor.solve(problem := _problem(many, i)).incumbents
-        out.rss[i, size], out.which[i, size], out.full[i] = (
-            rss * problem.qr.unit,
-            unpack(sets, p),
-            problem.full,
-        )
-        executor.report(done=(i + 1) / count)
+    left = np.flatnonzero(np.isnan(out.rss[:, 0])).tolist()
+    for done, i in enumerate(left, count - len(left) + 1):
+        state = executor.solve(problem := _problem(many, i))
+        sets, size, rss = state.incumbents
+        out.rss[i, size], out.which[i, size] = rss * problem.qr.unit, unpack(sets, p)
+        out.full[i], out.proved[i] = problem.full, not state.subtrees
+        executor.report(done=done / count)
     return out
 
 
@@ -193,13 +208,17 @@ def _problem(many: Many, i: int) -> Problem:
 
 
 def _solve_in_batches(many: Many, out: Solved, executor: Executor) -> None:
-    """The kernel does without circuits, so it would visit every model that they make tie."""
+    """The kernel does without circuits, so it would visit every model that they make tie.
+
+    Nor has it a clock. Under a time limit, it leaves each problem that outlasts a search's first slice.
+    """
+    budget = _UNLIMITED_WORK if executor.seconds == math.inf else SOLO_WORK
     count, signal = len(many.y), np.zeros(1, np.int64)
     threads = min(executor.threads, count)
     step = -(-count // (_RANGES_A_THREAD * threads))
     ranges = iter([range(start, min(start + step, count)) for start in range(0, count, step)])
     map_on_threads(
-        lambda _: solve_ranges(many, out, ranges, signal),
+        lambda _: solve_ranges(many, out, ranges, signal, budget),
         range(threads),
         threads,
         lambda _: executor.report(done=np.isfinite(out.rss[:, 0]).mean()),

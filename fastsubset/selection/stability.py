@@ -22,6 +22,7 @@ from ..search.problem import Problem, read_options
 from ..tables import frame, matrix, series
 from .candidates import read_problem
 from .folds import Rows, generator
+from .proof import caveat, warn_if_stopped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +36,7 @@ class Choice(NamedTuple):
     columns: Bools
     capped: bool  # whether a larger model might have won
     perfect: bool
+    finished: bool  # within the time limit
 
 
 @shared_parameters
@@ -49,6 +51,7 @@ def stability(
     random_state: Any = None,
     nvmax: int | None = None,
     nvmin: int | None = None,
+    method: str = "exhaustive",
     by: str = "term",
     groups: Any = None,
     force_in: Any = None,
@@ -57,6 +60,7 @@ def stability(
     subset: Any = None,
     intercept: bool = True,
     sigma2: float | None = None,
+    time_limit: float | None = None,
     n_jobs: int | None = None,
     executor: Any = None,
     progress: bool | str = "auto",
@@ -68,7 +72,12 @@ def stability(
     {formula, data, X, y, criterion}
     n_resamples : int, default 200
         How many times to draw n of the n rows and search them.
-    {random_state, nvmax, nvmin, by, groups, force_in, force_out, weights, subset, intercept, sigma2}
+    {random_state, nvmax, nvmin}
+    method : {"exhaustive", "forward", "backward", "seqrep"}, default "exhaustive"
+        As in `regsubsets`. The criterion chooses among the models that a greedy method looks at.
+    {by, groups, force_in, force_out, weights, subset, intercept, sigma2}
+    time_limit : float, optional
+        Seconds for each resample. One that runs out of them counts the best model found, with a warning.
     {n_jobs, executor, progress}
 
     Returns
@@ -104,11 +113,9 @@ def stability(
         )
     if perfect := sum(choice.perfect for choice in choices):
         warn(f"In {perfect} of {count} resamples a model fits perfectly, so the search ends there.")
-    return Stability(
-        candidates.names,
-        candidates.held(np.array([choice.columns for choice in choices])),
-        options["criterion"],
-    )
+    warn_if_stopped(finished := np.array([choice.finished for choice in choices]))
+    held = candidates.held(np.array([choice.columns for choice in choices]))
+    return Stability(candidates.names, held, options["criterion"], problem.method, finished)
 
 
 def seeds_of(rng: np.random.Generator, count: int) -> list[int]:
@@ -135,11 +142,11 @@ def choose_on_resample(
     for lo in range(min(nvmin, hi), -1, -1):  # a lost level may put nvmin out of reach
         narrowed = lo > problem.lo or hi < problem.hi
         posed = replace(problem, lo=max(lo, problem.lo), hi=hi) if narrowed else problem
-        sets, size, rss = executor.solve(posed).incumbents
+        sets, size, rss = (state := executor.solve(posed)).incumbents
         if len(size):
             break
     capped = rss[0] and size[0] == hi and hi < problem.full[0]
-    return Choice(unpack(sets[0], problem.qr.p), bool(capped), not rss[0])
+    return Choice(unpack(sets[0], problem.qr.p), bool(capped), not rss[0], not state.subtrees)
 
 
 def _check_distinct_rows(problem: Problem) -> None:
@@ -161,6 +168,10 @@ class Stability:
     ----------
     criterion : str or float
         The criterion that chose them.
+    method : str
+        The searches' method.
+    optimal : bool
+        Whether every resample's model is proved. It is false after a greedy method or a time limit.
     n_resamples : int
         The number of resamples.
 
@@ -179,15 +190,20 @@ class Stability:
     (200, 3)
     """
 
-    def __init__(self, names: Sequence[str], held: Bools, criterion: Criterion) -> None:
-        self.criterion = criterion
+    def __init__(
+        self, names: Sequence[str], held: Bools, criterion: Criterion, method: str, finished: Bools
+    ) -> None:
+        self.criterion, self.method = criterion, method
+        self.optimal = method == "exhaustive" and bool(finished.all())
         self.n_resamples = len(held)
         self._names, self._held = list(names), held
+        self._caveat = caveat(method, finished)
 
     def __repr__(self) -> str:
         by = criterion_name(self.criterion)
         shares = self.inclusion.sort_values(ascending=False, kind="stable").to_string(max_rows=60)
-        return f"Share of {self.n_resamples} resamples whose best model by {by} holds each term\n\n{shares}"
+        heading = f"Share of {self.n_resamples} resamples whose best model by {by} holds each term"
+        return f"{heading}{self._caveat}\n\n{shares}"
 
     @property
     def inclusion(self) -> pd.Series[float]:

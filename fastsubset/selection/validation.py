@@ -24,6 +24,7 @@ from ..search.state import Models
 from ..tables import frame, matrix
 from .candidates import Candidates, read_candidates
 from .folds import Fold, folds_of, generator, read_splits
+from .proof import caveat, warn_if_stopped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,6 +51,7 @@ def cross_validate(
     weights: Any = None,
     subset: Any = None,
     intercept: bool = True,
+    time_limit: float | None = None,
     n_jobs: int | None = None,
     executor: Any = None,
     progress: bool | str = "auto",
@@ -66,6 +68,9 @@ def cross_validate(
         A column's name, or one label a row. Rows with the same label share a fold. A splitter is given the
         labels as its `groups`.
     {random_state, nvmax, nvmin, method, by, groups, force_in, force_out, weights, subset, intercept}
+    time_limit : float, optional
+        Seconds for each search: one a fold, and one on all rows. A search that runs out of them gives the
+        best models found, with a warning.
     {n_jobs, executor, progress}
 
     Returns
@@ -93,7 +98,7 @@ def cross_validate(
     if trained.hi < trained.lo:
         raise _too_few_rows(trained.lo, design, fewest)
     with runner:
-        found = runner.solve(trained).incumbents
+        found = (state := runner.solve(trained)).incumbents
         if not len(found.size):
             raise InputError(
                 f"The search found no model of a size from {trained.lo} to {trained.hi}.", problem.note
@@ -102,8 +107,9 @@ def cross_validate(
         scores = runner.map(partial(score_fold, trained, found.size), folds, len(splits))
     if not found.rss[-1]:
         warn(f"A model of size {found.size[-1]} fits perfectly, so the sizes end there.")
-    mse, weight = map(np.array, zip(*scores, strict=True))
-    return CrossValidation(problem, candidates, found, trained.hi, mse, weight)
+    mse, weight, finished = map(np.array, zip(*scores, strict=True))
+    warn_if_stopped(finished := np.append(finished, not state.subtrees))
+    return CrossValidation(problem, candidates, found, trained.hi, mse, weight, finished)
 
 
 def _too_few_rows(size: int, design: Design, rows: int) -> InputError:
@@ -116,6 +122,11 @@ def _too_few_rows(size: int, design: Design, rows: int) -> InputError:
 
 class CrossValidation:
     """The test error at each size, and the models that the search finds on all rows.
+
+    Attributes
+    ----------
+    optimal : bool
+        Whether every search is proved. It is false after a greedy method or a time limit.
 
     Examples
     --------
@@ -139,7 +150,10 @@ class CrossValidation:
         largest: int,
         mse: Floats,
         weight: Floats,
+        finished: Bools,
     ) -> None:
+        self.optimal = problem.method == "exhaustive" and bool(finished.all())
+        self._caveat = caveat(problem.method, finished)
         self._problem, self._candidates, self._found = problem, candidates, found
         self._largest = largest  # the size that nvmax and the smallest training set allow
         self._by_fold = mse
@@ -150,7 +164,9 @@ class CrossValidation:
 
     def __repr__(self) -> str:
         response, count = self._candidates.searched.response, len(self._by_fold)
-        lines = [f"Cross-validation for {response} in {count} {'folds' if count > 1 else 'fold'}"]
+        lines = [
+            f"Cross-validation for {response} in {count} {'folds' if count > 1 else 'fold'}{self._caveat}"
+        ]
         lines += ["", self.table.to_string(), "", f"Least error: size {self.best_size()}"]
         if count > 1:
             lines.append(f"Within one standard error: size {self.best_size('1se')}")
@@ -273,6 +289,7 @@ class CrossValidation:
 class Score(NamedTuple):
     mse: Floats  # by size
     weight: float  # of the test rows
+    finished: bool  # within the time limit
 
 
 def score_fold(problem: Problem, sizes: Ints, fold: Fold, executor: Executor) -> Score:
@@ -282,14 +299,14 @@ def score_fold(problem: Problem, sizes: Ints, fold: Fold, executor: Executor) ->
     judged on the same rows.
     """
     for lo in (problem.lo, 0):
-        found = executor.solve(problem.on(fold.train, lo)).incumbents
+        found = (state := executor.solve(problem.on(fold.train, lo))).incumbents
         models = unpack(found.sets, fold.train.p)
         reached = _sizes_on_all_rows(problem.qr, models, found.size)
         if (reached <= sizes[0]).any():
             break
     order = np.lexsort((-found.rss, reached))
     chosen = order[(reached[order].searchsorted(sizes, side="right") - 1).clip(0)]
-    return Score(_test_errors(fold, models, found.size)[chosen], fold.test.weight)
+    return Score(_test_errors(fold, models, found.size)[chosen], fold.test.weight, not state.subtrees)
 
 
 def _sizes_on_all_rows(whole: QR, models: Bools, ranks: Ints) -> Ints:

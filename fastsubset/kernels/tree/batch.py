@@ -14,8 +14,6 @@ from .search import work
 from .sets import difference, has, union
 from .state import STOP, Search, Set
 
-_UNLIMITED = 2**60
-
 
 class Batch(NamedTuple):
     x: Floats  # by problem, or one for all: its n × p numbers, flat
@@ -24,6 +22,7 @@ class Batch(NamedTuple):
     precision: Floats  # empty, since each problem's is judged from its rows
     intercept: bool
     every_column: Set
+    budget: int  # of work, for each problem; one that needs more is left as it is
     rss: Floats  # by problem and size from 0; left as it is where there is no model
     which: Bools  # by problem, size and column
     full: Floats  # by problem: the rank and the RSS of the model with every column
@@ -44,7 +43,9 @@ def _solve(s: Search, batch: Batch, report: Report, problem: int, scale: float) 
     difference(s.stack.fixed[0], batch.every_column, batch.every_column)
     node.lo, node.hi, node.rss_all, node.stale = 0, len(s.incumbents.cutoffs) - 1, 0.0, True
     meter.level = meter.bottom = 0
-    work(s, _UNLIMITED)
+    work(s, batch.budget)
+    if meter.level >= meter.bottom:
+        return
     for row in range(write_report(s.incumbents, report.sets, report.sizes, report.rss)):
         size = report.sizes[row]
         batch.rss[problem, size] = report.rss[row] * scale**2
