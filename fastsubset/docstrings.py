@@ -24,9 +24,10 @@ subset : array_like or pandas.Index, optional
     The rows to use: a boolean mask, positions from 0, or an `Index` of row labels.
 intercept : bool, default True
     Whether every model has an intercept. A formula can also remove it, as in `"y ~ 0 + a"`.
-criterion : {"bic", "aic", "aicc", "cp", "adjr2"} or float, default "bic"
-    What the best model is best by. A number, from 0 to 1e6, takes the place of AIC's penalty of 2 for each
-    coefficient.
+criterion : {"bic", "ebic", "aic", "aicc", "cp", "adjr2"} or float, default "bic"
+    What the best model is best by. EBIC is BIC + 2 log C(p, size), for when the p columns that may enter are
+    about as many as the rows, or more. A number, from 0 to 1e6, takes the place of AIC's penalty of 2 for
+    each coefficient.
 nvmax : int, optional
     The largest size, which counts the estimated coefficients other than the intercept. By default, the
     largest that leaves a residual degree of freedom.

@@ -8,6 +8,7 @@ the fit of a double-precision solver may hold.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import comb
 
 EPS = np.finfo(float).eps
 
@@ -29,6 +30,7 @@ class Models:
     intercept: bool
     tss: float
     sigma2: float
+    columns: int  # that may be in a model
 
 
 def _project(a, n, column, uncentred, stored):
@@ -155,7 +157,8 @@ def all_models(
     if (allowed & surely_perfect).any():
         allowed &= size <= size[allowed & surely_perfect].min()
     picked = (code[allowed], size[allowed], norm[allowed], error[allowed])
-    return Models(*picked, tie or 1.0, n, intercept, float(centred[p] ** 2), sigma2)
+    possible = sum(w for j, w in enumerate(widths) if {j, *margins[j]}.isdisjoint(outside))
+    return Models(*picked, tie or 1.0, n, intercept, float(centred[p] ** 2), sigma2, possible)
 
 
 def loss(models, criterion, norm, size):
@@ -170,6 +173,8 @@ def loss(models, criterion, norm, size):
             return rss / models.tss * (n - models.intercept) / (n - k)
         if criterion == "aicc":
             return n * np.log(rss) + 2 * (k + 1) * n / (n - k - 2)
+        if criterion == "ebic":
+            return n * np.log(rss) + k * np.log(n) + 2 * np.log(comb(models.columns, size))
         return n * np.log(rss) + k * {"aic": 2, "cp": 2, "bic": np.log(n)}.get(criterion, criterion)
 
 

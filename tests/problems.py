@@ -313,7 +313,7 @@ def _options(rng, terms, n):
     if rng.random() < 0.2 and terms > 3:
         options["force_out"] = order[-rng.integers(1, 3) :]
     if rng.random() < 0.5:
-        options["criterion"] = ["aic", "aicc", "bic", "cp", "adjr2", 0.5, 12.0][rng.integers(7)]
+        options["criterion"] = ["aic", "aicc", "bic", "ebic", "cp", "adjr2", 0.5, 12.0][rng.integers(8)]
         if rng.random() < 0.3:
             options["within"] = rng.uniform(0, 0.02 if options["criterion"] == "adjr2" else 8)
     return options

@@ -13,7 +13,8 @@ from ..errors import Argument, InputError
 from ..kernels.tolerances import TIE
 
 Criterion = str | float  # a name, or the penalty for each coefficient
-NAMES = ("aic", "aicc", "bic", "cp", "adjr2")
+NAMES = ("aic", "aicc", "bic", "ebic", "cp", "adjr2")
+_OF_LEAST_SQUARES = ("cp", "adjr2", "cost")
 _MOST_PENALTY = 1e6
 
 
@@ -45,26 +46,32 @@ def criterion_name(criterion: Criterion) -> str:
     return criterion if isinstance(criterion, str) else f"a penalty of {criterion:g}"
 
 
+def full_variance(n: int, intercept: bool, rank: Any, rss: Any) -> Any:
+    """What Cp takes from the model that holds every candidate. NaN if that has no degree of freedom."""
+    spare = n - intercept - rank
+    return rss / np.where(spare > 0, spare, np.nan)[()]
+
+
 @dataclass(frozen=True, slots=True)
 class Criteria:
-    """Scores for models of one response. `size` counts the coefficients other than the intercept."""
+    """Scores for models of one response. `size` counts the coefficients other than the intercept.
+
+    For a binomial or Poisson response, each `rss` is a deviance, and `tss` is the null model's.
+    """
 
     n: int
     intercept: bool
     tss: Any  # uncentred without an intercept; for many responses, a column with a row for each
     sigma2: Any = math.nan  # likewise: the variance that Cp assumes
     cost: float = 0.0  # what the criterion "cost" adds to the RSS for each coefficient
-
-    @classmethod
-    def of_full_model(cls, n: int, intercept: bool, tss: Any, rank: Any, rss: Any) -> "Criteria":
-        """With the variance of the model that holds every candidate. NaN if it has no degree of freedom."""
-        spare = n - intercept - rank
-        return cls(n, intercept, tss, rss / np.where(spare > 0, spare, np.nan)[()])
+    columns: int | None = None  # how many a model is chosen from, which EBIC needs
+    constant: float | None = None  # −2 log-likelihood less the deviance; None for least squares
 
     def check_can_choose(
         self, criterion: Criterion, saturated: bool, capped: bool, smallest: int, note: str
     ) -> None:
         """Refuse a criterion that cannot rank the models. `saturated` is said of the full one."""
+        self.check_applies(criterion)
         cause = f"With {self.n} rows, the model with every candidate has no residual degrees of freedom"
         if criterion == "cp" and np.isnan(self.sigma2).any():
             raise InputError(f"{cause}, so Cp needs ", Argument("sigma2"), ".", note)
@@ -75,22 +82,46 @@ class Criteria:
                 ", or choose the size with cross_validate in Python.",
                 note,
             )
-        if criterion == "aicc" and self.n < (needed := smallest + self.intercept + 3):
+        if criterion == "aicc" and self.n < (needed := self.n - self.aicc_room + smallest):
             raise InputError(f"AICc needs at least {needed} rows, not {self.n}.{note}")
 
+    def check_applies(self, criterion: Criterion) -> None:
+        if self.constant is not None and criterion in _OF_LEAST_SQUARES:
+            raise InputError(
+                f"{criterion} is for least squares. For this ",
+                Argument("family"),
+                ", use aic, aicc, bic, ebic or a penalty for each coefficient.",
+            )
+
+    @property
+    def aicc_room(self) -> int:
+        """The largest size with an AICc."""
+        return self.n - self.intercept - 2 - (self.constant is None)
+
     def penalty(self, criterion: Criterion, size: ArrayLike) -> Floats:
-        """What a likelihood criterion adds to n log(RSS / n)."""
+        """What a likelihood criterion adds to −2 log-likelihood, or to n log(RSS / n)."""
         k: Floats = np.asarray(size, float) + self.intercept
-        if criterion == "aicc":  # the variance counts as a parameter in the correction
-            spare = self.n - k - 2
-            return np.where(spare > 0, 2 * k + 2 * (k + 1) * (k + 2) / np.maximum(spare, 1), np.inf)
+        if criterion == "aicc":
+            counted = k + (self.constant is None)  # a variance is a parameter in the correction
+            spare = self.n - counted - 1
+            return np.where(spare > 0, 2 * k + 2 * counted * (counted + 1) / np.maximum(spare, 1), np.inf)
+        if criterion == "ebic":
+            return k * math.log(self.n) + 2 * self._log_subsets(np.asarray(size))
         if isinstance(criterion, str):
             return k * (2 if criterion == "aic" else math.log(self.n))
         return k * criterion
 
+    def _log_subsets(self, size: Ints) -> Floats:
+        """log C(columns, size)."""
+        assert self.columns is not None
+        steps = np.arange(size.max(initial=0))
+        return np.append(0.0, np.log((self.columns - steps) / (steps + 1)).cumsum())[size.astype(np.int64)]
+
     def value(self, criterion: Criterion, rss: ArrayLike, size: ArrayLike) -> Floats:
         """A criterion, or "rsq", on the scale of R's `step`. A perfect fit has a likelihood one of -inf."""
         squares: Floats = np.asarray(rss, float)
+        if self.constant is not None:
+            return np.asarray(squares + self.constant + self.penalty(criterion, size))
         k = np.asarray(size) + self.intercept
         with np.errstate(divide="ignore", invalid="ignore"):
             if criterion == "rsq":
@@ -104,9 +135,9 @@ class Criteria:
             return np.asarray(self.n * np.log(squares / self.n) + self.penalty(criterion, size))
 
     def leaps_value(self, criterion: Criterion, rss: ArrayLike, size: ArrayLike) -> Floats:
-        """As `value`, but BIC is on leaps' scale, which measures the RSS against the TSS."""
+        """As `value`, but BIC and EBIC are on leaps' scale, which measures the RSS against the TSS."""
         value = self.value(criterion, rss, size)
-        if criterion != "bic":
+        if criterion not in ("bic", "ebic") or self.constant is not None:
             return value
         return value - self.n * math.log(self.tss / self.n) if self.tss else value
 
@@ -141,6 +172,8 @@ class Criteria:
     def scoring(self, criterion: Criterion, sizes: int) -> Scoring:
         """Orders the models of the first so many sizes as `loss` does."""
         k, usable = np.arange(float(sizes)), self._usable(criterion)
+        if self.constant is not None:
+            return Scoring(False, np.full(sizes, self.tss or 1.0), self.penalty(usable, k), 1.0)
         if usable == "cp":
             return Scoring(False, np.full(sizes, self.tss / self.sigma2), 2 * k, 1.0)
         if usable == "cost":
@@ -154,4 +187,4 @@ class Criteria:
 
     def _is_undefined(self, criterion: Criterion) -> Any:
         """Cp and adjusted R² may be 0 / 0 for a perfect fit. AIC then picks the smallest such fit."""
-        return (self.tss == 0) | (criterion == "cp" and self.sigma2 == 0)
+        return ((self.tss == 0) & (self.constant is None)) | (criterion == "cp" and self.sigma2 == 0)

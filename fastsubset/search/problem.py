@@ -12,7 +12,7 @@ import numpy as np
 
 from ..checks import MOST_CELLS, MOST_MODELS, check_result_size, moderate, one_of, positive, variance, whole
 from ..core.constraints import Constraints
-from ..core.criteria import Criteria, Criterion, Scoring, check_criterion
+from ..core.criteria import Criteria, Criterion, Scoring, check_criterion, full_variance
 from ..core.fit import rank_and_rss
 from ..core.qr import QR
 from ..core.ridge import with_ridge
@@ -66,14 +66,16 @@ class Problem:
     sigma2: float | None = None
     ridge: float = 0.0
     cost: float | None = None  # for each coefficient, in the units of RSS; the criterion is then "cost"
+    columns: int | None = None  # that may be in a model, of which an engine may rule out some
     note: str = ""  # to end an error that too few rows cause
 
     @classmethod
     def of(cls, qr: QR, constraints: Constraints, note: str = "", **options: Any) -> Problem:
         """From what `read_options` gives. Refuses a problem that has no answer, or too large a one."""
         smallest = _forced_rank(qr, constraints, options.get("ridge", 0.0))
+        lo, columns = max(smallest, options.get("nvmin", 0)), len(constraints.forced_positions)
         problem = cls(
-            qr, constraints, smallest, max(smallest, options.get("nvmin", 0)), 0, note=note, **options
+            qr, constraints, smallest, lo, 0, columns=columns + constraints.free_count, note=note, **options
         )
         if problem.cost is not None:
             problem.criterion = "cost"
@@ -82,7 +84,8 @@ class Problem:
             raise InputError(*problem._why_no_size(), note)
         if problem.criterion is not None:
             problem.check_can_choose(problem.criterion)
-            problem.hi = min(problem.hi, problem.room - 2) if problem.criterion == "aicc" else problem.hi
+            if problem.criterion == "aicc":
+                problem.hi = min(problem.hi, problem.criteria(False).aicc_room)
             if problem.within is not None and "nbest" not in options:
                 problem.nbest = most_within(qr.p) + 1
             check_result_size(problem.nbest, qr.p)
@@ -134,11 +137,10 @@ class Problem:
 
     def criteria(self, with_cp: bool = True) -> Criteria:
         qr = self.qr
-        if self.ridge or self.cost is not None:
-            return Criteria(qr.n, qr.intercept, qr.tss, cost=self.cost or 0.0)
-        if self.sigma2 is None and with_cp:
-            return Criteria.of_full_model(qr.n, qr.intercept, qr.tss, *self.full)
-        return Criteria(qr.n, qr.intercept, qr.tss, math.nan if self.sigma2 is None else self.sigma2)
+        sigma2 = math.nan if self.sigma2 is None else self.sigma2
+        if self.sigma2 is None and with_cp and not self.ridge:
+            sigma2 = full_variance(qr.n, qr.intercept, *self.full)
+        return Criteria(qr.n, qr.intercept, qr.tss, sigma2, self.cost or 0.0, self.columns)
 
     @property
     def scoring(self) -> Scoring | None:

@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Bools, Floats
 from ..checks import one_of, whole
 from ..core.constraints import Constraints, unpack
-from ..core.criteria import Criteria, Criterion, check_criterion
+from ..core.criteria import Criteria, Criterion, check_criterion, full_variance
 from ..core.qr import MagnitudeError, factorize
 from ..data import Stack
 from ..docstrings import shared_parameters
@@ -95,9 +95,8 @@ class ManySubsets:
         """
         chosen, solved = check_criterion(criterion), self._solved
         rank, sizes = solved.full[:, :1], np.arange(solved.rss.shape[1])
-        criteria = Criteria.of_full_model(
-            self._n, self._intercept, solved.rss[:, :1], rank, solved.full[:, 1:]
-        )
+        sigma2 = full_variance(self._n, self._intercept, rank, solved.full[:, 1:])
+        criteria = Criteria(self._n, self._intercept, solved.rss[:, :1], sigma2, columns=self.which.shape[2])
         criteria.check_can_choose(chosen, np.isnan(criteria.sigma2).any(), self._capped, 0, "")
         winners = criteria.choose(chosen, solved.rss, sizes)
         problems, cap = np.arange(len(winners)), sizes[-1]
