@@ -37,6 +37,7 @@ _HEADINGS = {
     "aic": "AIC",
     "aicc": "AICc",
     "bic": "BIC",
+    "ebic": "EBIC",
     "cp": "Cp",
     "adjr2": "Adj R2",
     "criterion": "Criterion",
@@ -69,7 +70,7 @@ def step(
     direction : {"both", "backward", "forward"}, optional
         The default is `"both"` with a scope, and `"backward"` without. With no upper scope, `"forward"` tries
         the data's other columns, and `"both"` may bring back a term that it dropped.
-    criterion : {"aic", "aicc", "bic", "cp", "adjr2", "p"} or float, default "aic"
+    criterion : {"aic", "aicc", "bic", "ebic", "cp", "adjr2", "p"} or float, default "aic"
         What a move must improve. A number takes the place of AIC's penalty of 2 for each coefficient. `"p"`
         uses partial F tests: it drops the term with the largest p-value above `alpha_out` or, if there is
         none, adds the one with the smallest below `alpha_in`.
@@ -261,7 +262,7 @@ def _read_rule(
     """Check the arguments of `step` that say how to choose."""
     current = state.current
     qr = current.scope_qr
-    criteria, tolerance = Criteria(qr.n, qr.intercept, qr.tss), current.fit.tolerance
+    criteria, tolerance = Criteria(qr.n, qr.intercept, qr.tss, columns=qr.p), current.fit.tolerance
     chosen = _read_criterion(criterion)
     if sigma2 is not None and chosen != "cp":
         raise InputError(Argument("sigma2"), " applies only to ", Argument("criterion", "cp"), ".")
