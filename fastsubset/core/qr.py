@@ -1,8 +1,9 @@
 """The data reduced once to a small QR factor, after which no cost depends on the number of rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from ..kernels.tolerances import ROUNDING, TIE
 _BLOCK_NUMBERS = 4096  # a block of rows fits the first-level cache
 _WORK_A_CALL = 500_000_000  # multiplications; Ctrl-C is seen between calls
 _NONE = np.zeros(0)
+
+Part = TypeVar("Part")
 
 
 class MagnitudeError(InputError):
@@ -139,23 +142,46 @@ def factorize(
 
 def merge(parts: Sequence[QR]) -> QR:
     """The QR factor of all the rows behind several factors of the same columns, which share one precision."""
-    p, weight = parts[0].p, sum(part.weight for part in parts)
-    shift = sum(part.weight / weight * (part.mean - parts[0].mean) for part in parts)
-    between = [math.sqrt(part.weight) * (part.mean - parts[0].mean - shift) for part in parts]
+    first, weight = parts[0], sum(part.weight for part in parts)
+    shift = sum(part.weight / weight * (part.mean - first.mean) for part in parts)
+    between = [math.sqrt(part.weight) * (part.mean - first.mean - shift) for part in parts]
     rows = np.vstack([*(part.r * part.scale for part in parts), *between])
-    precision = parts[0].storage / np.maximum(parts[0].noise, ROUNDING) * ROUNDING
+    precision = (first.storage / np.maximum(first.noise, ROUNDING) * ROUNDING)[: first.p]
+    n = sum(part.n for part in parts)
+    return from_moments(rows, first.mean + shift, precision, n, weight, first.intercept)
+
+
+def from_moments(rows: Floats, mean: Floats, precision: Floats, n: int, weight: float, intercept: bool) -> QR:
+    """The QR factor of n rows, from any rows with their cross-products about `mean`.
+
+    There is a predictor for each `precision`, and the response comes next.
+    """
+    p = len(precision)
+    if len(rows) <= p + 1 < n:  # so few rows would not be made triangular
+        rows = np.vstack([rows, np.zeros((p + 2 - len(rows), rows.shape[1]))])
     whole = factorize(rows[:, :p], rows[:, p], None, False, precision)
-    mean = parts[0].mean + shift
-    noise = ROUNDING * np.sqrt(1 + weight * (mean / whole.scale) ** 2)
+    centre, stored = np.zeros((2, len(whole.mean)))
+    centre[: p + 1], stored[:p] = mean[: p + 1], precision
+    noise = ROUNDING * np.sqrt(1 + weight * (centre / whole.scale) ** 2)
     varies = (noise < np.where(np.arange(len(noise)) == p, ROUNDING / TIE, 1)) & whole.r.any(axis=0)
     noise = np.where(varies, noise, ROUNDING)
     return replace(
         whole,
         r=whole.r * varies,
-        mean=mean,
+        mean=centre,
         noise=noise,
-        storage=precision * noise / ROUNDING,
-        n=sum(part.n for part in parts),
+        storage=stored * noise / ROUNDING,
+        n=n,
         weight=weight,
-        intercept=parts[0].intercept,
+        intercept=intercept,
     )
+
+
+def by_halves(parts: Iterable[Part], join: Callable[[list[Part]], Part]) -> Part:
+    """Join k parts as they come, in order. Only log₂ k are held, and none goes through more joins."""
+    held: list[Part] = []
+    for count, part in enumerate(parts, 1):
+        held.append(part)
+        for _ in range((count & -count).bit_length() - 1):
+            held[-2:] = [join(held[-2:])]
+    return held[0] if len(held) == 1 else join(held)

@@ -11,12 +11,11 @@ import numpy as np
 from ..arrays import Bools
 from ..errors import InputError, warn
 from .coding import code_terms, make_unique
-from .design import Design, Source, assemble, checked, columns_for_dot, warn_row_names
-from .evaluate import Evaluator
+from .design import Design, Source, checked, columns_for_dot, warn_row_names
 from .formula import Formula, read_formula
 from .frames import as_frame, has_names, labels_of
 from .parser import parse
-from .rows import as_array, read_numbers, read_rows, read_weights
+from .rows import as_array, read_classes, read_numbers, read_rows, read_weights
 from .schema import Schema, array_schema
 from .syntax import DOT, names_in, replace_dot
 from .table import Snapshot, Table, surely_finite
@@ -33,30 +32,48 @@ def data_pair(formula: Any, data: Any, X: Any, y: Any) -> tuple[Any, Any]:
 
 
 def build_design(
-    first: Any, second: Any, *, weights: Any = None, subset: Any = None, intercept: bool = True
+    first: Any,
+    second: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    intercept: bool = True,
+    binary: bool = False,
 ) -> Design:
     """Check and copy the data, given as `(formula, data)` or as `(X, y)`.
 
     `weights` is a column's name or one value a row; `subset` is a mask, row positions or an Index of labels.
-    `intercept=False` removes the intercept, from a formula too.
+    `intercept=False` removes the intercept, from a formula too. If `binary`, a response that is a factor of
+    two levels becomes 0 and 1.
     """
     if weights is None and subset is None and _is_flag(intercept) and _are_number_arrays(first, second):
         x, y = first.astype(np.float64), second.astype(np.float64)
         if surely_finite(x) and surely_finite(y):
-            return Design(array_schema(x.shape[1], bool(intercept)), x, y)
+            return Design(array_schema(x.shape[1], bool(intercept), binary), x, y)
         del x
-    return assemble(*read_data(first, second, weights=weights, subset=subset, intercept=intercept))
+    schema, source = read_data(
+        first, second, weights=weights, subset=subset, intercept=intercept, binary=binary
+    )
+    return source.design(schema)
 
 
 def read_data(
-    first: Any, second: Any, *, weights: Any = None, subset: Any = None, intercept: bool = True
+    first: Any,
+    second: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    intercept: bool = True,
+    binary: bool = False,
 ) -> tuple[Schema, Source]:
     """The first half of `build_design`: no variable is evaluated yet, and so no row is dropped."""
     if not _is_flag(intercept):
         raise InputError(f"intercept must be True or False, not {intercept!r}.")
     if second is None or isinstance(second, str):
         raise InputError("Give a formula and then its data, or X and then the values of y.")
-    table, formula = _read_formula(first, second) if isinstance(first, str) else _read_xy(first, second)
+    table, formula = (
+        _read_formula(first, second) if isinstance(first, str) else _read_xy(first, second, binary)
+    )
     source = Source(
         table,
         read_weights(weights, table),
@@ -65,15 +82,15 @@ def read_data(
     )
     formula = checked(formula if intercept else replace(formula, intercept=False), table)
     if isinstance(first, str):
-        return Schema(formula, table.names, "formula", first.strip() if intercept else None), source
-    return Schema(formula, table.names, "frame" if has_names(first) else "array"), source
+        return Schema(
+            formula, table.names, "formula", first.strip() if intercept else None, binary=binary
+        ), source
+    return Schema(formula, table.names, "frame" if has_names(first) else "array", binary=binary), source
 
 
 def coded_on_all_rows(schema: Schema, source: Source) -> Schema:
     """With the columns that the terms have before any row is dropped for a missing value."""
-    rows, evaluate = source.rows, Evaluator(source.table)
-    values = {variable: evaluate(variable)[rows] for variable in schema.formula.variables}
-    return replace(schema, coded=code_terms(schema.formula, values))
+    return replace(schema, coded=code_terms(schema.formula, source.values(schema.formula)))
 
 
 def design_of_terms(schema: Schema, source: Source, kept: Bools) -> Design:
@@ -81,7 +98,7 @@ def design_of_terms(schema: Schema, source: Source, kept: Bools) -> Design:
     whole = schema.formula
     formula = replace(whole, terms=tuple(compress(whole.terms, kept)), removed=whole.variables)
     keeps = None if schema.coded is None else list(compress(schema.keeps, kept))
-    return assemble(schema.with_formula(checked(formula, source.table)), source, keeps)
+    return source.design(schema.with_formula(checked(formula, source.table)), keeps)
 
 
 def _is_flag(value: Any) -> bool:
@@ -111,21 +128,28 @@ def _read_formula(text: str, data: Any) -> tuple[Table, Formula]:
     return table.copy_numbers(frame, formula.names), formula
 
 
-def _read_xy(x: Any, y: Any) -> tuple[Table, Formula]:
+def _read_xy(x: Any, y: Any, binary: bool) -> tuple[Table, Formula]:
     table = read_x(x).or_labelled(labels_of(y))
     columns, left_out = columns_for_dot(table)
     warn_row_names(left_out)
-    values = read_numbers(y, table, "y")
+    values = read_classes(y, table) if binary else read_numbers(y, table, "y")
     label = getattr(y, "name", None)
     response = label if isinstance(label, str) and label else "y"
-    column = table.numbers[:, table.positions[label]] if label in table.numeric else None
-    if column is not None and np.array_equal(column, values, equal_nan=True):
+    if label == response and _holds(table, response, values):
         warn(f"Left out the response {label!r} from the predictors.")
         columns = tuple(name for name in columns if name != label)
     else:
         (response,) = make_unique([response], table.names)
         table.others[response] = values
     return table, Formula(response, tuple(zip(columns)), True)
+
+
+def _holds(table: Table, name: str, values: Any) -> bool:
+    """Whether the table's column of this name has these values."""
+    if isinstance(values, np.ndarray):
+        place = table.positions.get(name)
+        return place is not None and np.array_equal(table.numbers[:, place], values, equal_nan=True)
+    return name in table.others and bool(values.equals(table.others[name]))
 
 
 def read_x(x: Any) -> Table:

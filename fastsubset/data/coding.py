@@ -132,7 +132,7 @@ def make_unique(names: Iterable[str], taken: Iterable[str] = ()) -> tuple[str, .
     return tuple(given)
 
 
-def model_matrix(coding: Coding, values: Mapping[Expr, Value], n: int) -> Floats:
+def model_matrix(coding: Coding, values: Mapping[Expr, Value], n: int, refuse_unseen: bool = True) -> Floats:
     """All the terms' columns, (n, p) in column order."""
     widths = [width(parts) for parts in coding]
     limits.check_matrix(n, sum(widths))
@@ -140,7 +140,7 @@ def model_matrix(coding: Coding, values: Mapping[Expr, Value], n: int) -> Floats
     start = 0
     with np.errstate(all="ignore"):
         for parts, count in zip(coding, widths, strict=True):
-            matrix[:, start : start + count] = term_matrix(parts, values)
+            matrix[:, start : start + count] = term_matrix(parts, values, refuse_unseen)
             start += count
     return matrix
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,17 +16,18 @@ from . import limits
 from .coding import Coding, code_terms, column_names, model_matrix, number_part
 from .evaluate import CONSTANTS, Evaluator
 from .formula import Formula, Variables, update_formula
-from .rows import is_suspect, naming_missing, usable_rows
+from .rows import is_suspect, naming_missing, usable_rows, weighted_rows
 from .schema import Schema, Term, TermKey
 from .syntax import Call, Expr, Literal, names_in, spell
 from .table import Table, listing, surely_finite
-from .values import Factor, Value
+from .values import Factor, Value, as_factor
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Source:
     """A copy of the caller's data, and the rows that a model may use."""
 
     table: Table
@@ -39,8 +40,16 @@ class Source(NamedTuple):
     @property
     def rows(self) -> Ints:
         """The positions of the subset's rows that have a weight."""
-        rows = np.arange(len(self.table)) if self.subset is None else self.subset
-        return rows if self.weights is None else rows[self.weights[rows] != 0]
+        return weighted_rows(self.table, self.subset, self.weights)
+
+    def values(self, formula: Formula) -> Mapping[Expr, Value]:
+        """Each variable, in those rows."""
+        rows, evaluate = self.rows, Evaluator(self.table)
+        return {variable: evaluate(variable)[rows] for variable in formula.variables}
+
+    def design(self, schema: Schema, keeps: list[set[Expr]] | None = None) -> Design:
+        """Evaluate the variables on every row, as R does, then fix the rows, then code the terms."""
+        return _assemble(schema, self, keeps)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,12 +69,31 @@ class Design:
     _rows: Ints | None = None  # positions in the source's table; None for all
 
     def __repr__(self) -> str:
-        return f"<Design of {self.response}: {self.n} rows, {self.x.shape[1]} columns>"
+        return f"<Design of {self.response}: {self.n} rows, {self.p} columns>"
 
     @property
     def n(self) -> int:
         """The number of rows used."""
         return len(self.y)
+
+    @property
+    def p(self) -> int:
+        """The number of columns."""
+        return int(self.x.shape[1])
+
+    @property
+    def has_rows(self) -> bool:
+        """False for reduced data, which refuses to give `x`, `y` or anything else with a value a row."""
+        return True
+
+    @property
+    def weighted(self) -> bool:
+        return self.weights is not None
+
+    @property
+    def log_weights(self) -> float:
+        """The sum of the weights' logarithms."""
+        return 0.0 if self.weights is None else float(np.log(self.weights).sum())
 
     @property
     def target(self) -> Floats:
@@ -112,37 +140,36 @@ class Design:
     def missing(self) -> tuple[str, ...]:
         return self.schema.missing
 
-    def input_columns(self) -> tuple[Floats, list[list[int]]] | None:
-        """The data's numeric columns that `x` is made from, and for each term the positions of its own.
+    def input_columns(self) -> tuple[list[str], Floats]:
+        """The names and the values of the data's numeric columns that `x` is made from."""
+        positions = self.table.positions
+        names = [name for name in self.schema.formula.inputs if name in positions]
+        values = self.table.numbers[:, [positions[name] for name in names]]
+        return names, values if self._rows is None else values[self._rows]
 
-        None if the columns of `x` are the data's, as they stand.
-        """
-        if self.schema.coded is None:
+    def factor(self, term_position: int) -> Factor | None:
+        """The values, in the rows used, of a term that is one factor alone. None for any other term."""
+        part, *others = self.schema.coding[term_position]
+        if others or part.levels is None:
             return None
-        numeric, places = self.table.numeric, dict[str, int]()
-        used = [
-            [places.setdefault(name, len(places)) for v in term for name in names_in(v) if name in numeric]
-            for term in self.schema.formula.terms
-        ]
-        values = self.table.numbers[:, [self.table.positions[name] for name in places]]
-        return values if self._rows is None else values[self._rows], used
+        value = Evaluator(self.table, self.schema.learnt)(part.variable)
+        return as_factor(value)[self.rows].with_levels(part.levels)
 
     def replicates(self) -> Ints:
         """A group number for each row, shared by the rows that agree in every data column the terms use."""
         table = self.table
-        names = {name for variable in self.schema.formula.variables for name in names_in(variable)}
         groups = np.zeros(self.n, np.int64)
-        for name in sorted(name for name in names if name in table):
+        for name in sorted(name for name in self.schema.formula.inputs if name in table):
             value = table.column(name, meant_as_factor=True)[self.rows]
             codes = np.unique(value.codes if isinstance(value, Factor) else value, return_inverse=True)[1]
             groups = np.unique(groups * self.n + codes, return_inverse=True)[1]
         return groups
 
     def replay(
-        self, new: Any, summarise: Callable[[Floats], Floats] = np.asarray
+        self, new: Any, summarise: Callable[[Floats], Floats] = np.asarray, unseen: str = "error"
     ) -> tuple[Floats, Floats | None, pd.Index | None]:
         """As `Schema.replay`, in blocks as large as the fit's triangle, which `summarise` may go through."""
-        return self.schema.replay(new, summarise, min(self.x.shape))
+        return self.schema.replay(new, summarise, min(self.n, self.p), unseen)
 
     def standalone(self) -> Design:
         """The same terms, each coded as it is when it has only its margins beside it.
@@ -152,7 +179,7 @@ class Design:
         """
         if (keeps := self.schema.standalone_keeps()) is None:
             return self
-        return assemble(self.schema.with_formula(self.schema.formula), self._same_rows, keeps)
+        return self._same_rows.design(self.schema.with_formula(self.schema.formula), keeps)
 
     def select(self, term_positions: Iterable[int]) -> Design:
         """The model of just these terms on the same rows, coded as R codes that formula.
@@ -163,7 +190,7 @@ class Design:
         positions = schema.ordered(term_positions)
         formula = schema.formula_of(positions)
         if not schema.same_coding(positions):
-            return assemble(schema.with_formula(formula), self._same_rows)
+            return self._same_rows.design(schema.with_formula(formula))
         if coding is None:
             return self._take(positions, formula, None)
         columns = [column for j in positions for column in range(schema.starts[j], schema.starts[j + 1])]
@@ -183,7 +210,7 @@ class Design:
 
         A design from `select` or `widen` keeps to its rows; any other takes all that the new formula can use.
         """
-        return assemble(self.schema.with_formula(self._updated(formula)), self.source)
+        return self.source.design(self.schema.with_formula(self._updated(formula)))
 
     def widen(self, *scopes: str) -> Design:
         """This model with the scopes' terms added, on those of its rows that are complete in them too.
@@ -199,7 +226,7 @@ class Design:
         terms: dict[TermKey, Variables] = {}
         for term in (*current.terms, *added):
             terms.setdefault(frozenset(term), term)
-        return assemble(self.schema.with_formula(current.with_terms(terms.values())), self._same_rows)
+        return self._same_rows.design(self.schema.with_formula(current.with_terms(terms.values())))
 
     def scope_keys(self, scope: str) -> list[TermKey]:
         """The keys of a formula's terms, in which a dot is this model."""
@@ -215,7 +242,7 @@ class Design:
 
     @property
     def _same_rows(self) -> Source:
-        return self.source._replace(subset=self._rows, incomplete=self.incomplete, missing=self.missing)
+        return replace(self.source, subset=self._rows, incomplete=self.incomplete, missing=self.missing)
 
     def _take(self, columns: list[int], formula: Formula, coding: Coding | None) -> Design:
         schema = replace(self.schema, formula=formula, typed=None, coded=coding)
@@ -224,7 +251,7 @@ class Design:
         )
 
     def _updated(self, text: str) -> Formula:
-        return checked(update_formula(self.schema.formula, text), self.table)
+        return checked(update_formula(self.schema.formula, text), self.source.table)
 
     def _other_columns(self) -> list[Variables]:
         formula, source = self.schema.formula, self.source
@@ -235,12 +262,21 @@ class Design:
         return [(name,) for name in columns if name not in used]
 
 
-def assemble(schema: Schema, source: Source, keeps: list[set[Expr]] | None = None) -> Design:
-    """Evaluate the variables on every row, as R does, then fix the rows, then code the terms."""
-    table, formula = source.table, schema.formula
-    evaluate = Evaluator(table)
-    y, offset = evaluate.numbers(formula.response, "response"), evaluate.total_offset(formula.offsets)
-    x = table.matrix(formula.names) if formula.plain else None
+class Evaluated(NamedTuple):
+    """A formula's variables in every row of a table."""
+
+    y: Value  # a factor only for a binary model
+    offset: Floats | None
+    x: Floats | None  # the terms, if all are numeric columns as they stand
+    values: dict[Expr, Value]  # or else their variables
+    suspects: dict[str, Value]  # by label, those that may be missing or infinite somewhere
+
+
+def evaluate_formula(schema: Schema, source: Source, evaluate: Evaluator) -> Evaluated:
+    """No row is dropped yet."""
+    formula = schema.formula
+    y, offset = evaluate.response(formula.response, schema.binary), evaluate.total_offset(formula.offsets)
+    x = source.table.matrix(formula.names) if formula.plain else None
     values = {} if x is not None else _evaluated(formula, source, evaluate)
 
     suspects: dict[str, Value] = {spell(formula.response): y} if is_suspect(y) else {}
@@ -249,25 +285,54 @@ def assemble(schema: Schema, source: Source, keeps: list[set[Expr]] | None = Non
         suspects |= {formula.names[j]: x[:, j] for j in np.flatnonzero(~np.isfinite(x).all(axis=0))}
     if offset is not None and is_suspect(offset):
         suspects[" + ".join(map(spell, formula.offsets))] = offset
+    return Evaluated(y, offset, x, values, suspects)
+
+
+def finite_matrix(coding: Coding, values: Mapping[Expr, Value], n: int) -> Floats:
+    """The model matrix of finite values, whose products may yet overflow."""
+    x = model_matrix(coding, values, n)
+    if not surely_finite(x) and not (finite := np.isfinite(x).all(axis=0)).all():
+        names = [name for parts in coding for name in column_names(parts)]
+        raise InputError(f"{names[finite.argmin()]!r} is too large for floating point.")
+    return x
+
+
+def _assemble(schema: Schema, source: Source, keeps: list[set[Expr]] | None) -> Design:
+    table, formula, evaluate = source.table, schema.formula, Evaluator(source.table)
+    y, offset, x, values, suspects = evaluate_formula(schema, source, evaluate)
     with naming_missing(source.missing):
         rows, found = usable_rows(table, source.subset, source.weights, suspects)
     missing = tuple(dict.fromkeys((*source.missing, *found)))
 
     keep = slice(None) if rows is None else rows
-    y, coding = np.ascontiguousarray(y[keep]), None
+    y, coding, classes = y[keep], None, None
+    if isinstance(y, Factor):
+        with naming_missing(missing):
+            classes = _classes(y, schema)
+        y = y.with_levels(classes).codes.astype(np.float64)
     if x is not None:
         x = x[keep]
     else:
         values = {variable: value[keep] for variable, value in values.items()}
         with naming_missing(missing):
             coding = code_terms(formula, values, keeps)
-        x = model_matrix(coding, values, len(y))
-        if not surely_finite(x) and not (finite := np.isfinite(x).all(axis=0)).all():
-            names = [name for parts in coding for name in column_names(parts)]
-            raise InputError(f"{names[finite.argmin()]!r} is too large for floating point.")
+        x = finite_matrix(coding, values, len(y))
     offset, weights = (None if a is None else np.ascontiguousarray(a[keep]) for a in (offset, source.weights))
-    schema = Schema(formula, schema.inputs, schema.given_as, schema.typed, coding, evaluate.learnt, missing)
-    return Design(schema, x, y, offset, weights, source, rows)
+    schema = replace(schema, coded=coding, learnt=evaluate.learnt, missing=missing, classes=classes)
+    return Design(schema, x, np.ascontiguousarray(y), offset, weights, source, rows)
+
+
+def _classes(y: Factor, schema: Schema) -> tuple[str, str]:
+    """The levels that are coded 0 and 1. Once they are learnt, fewer rows do not change them."""
+    levels = y.used_levels()
+    if schema.classes is not None and set(levels) <= set(schema.classes):
+        return schema.classes
+    if len(levels) != 2:
+        raise InputError(
+            f"The response {spell(schema.formula.response)!r} must have two levels in the rows used,"
+            f" but has {len(levels):,}: {listing(levels)}."
+        )
+    return levels[0], levels[1]
 
 
 def _evaluated(formula: Formula, source: Source, evaluate: Evaluator) -> dict[Expr, Value]:

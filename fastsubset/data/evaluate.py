@@ -29,13 +29,14 @@ CONSTANTS = {
     "NA": math.nan,
     "Inf": math.inf,
 }  # unless a column has the name
+_TWO_CLASSES = ' For two classes, use glm or family="binomial".'
 
 
 class Evaluator:
     """Evaluates expressions on training data, or on new data when given what training taught."""
 
-    def __init__(self, table: Table, learnt: Learnt | None = None) -> None:
-        self.table = table
+    def __init__(self, table: Table, learnt: Learnt | None = None, refuse_unseen: bool = False) -> None:
+        self.table, self.refuse_unseen = table, refuse_unseen
         self.replaying = learnt is not None
         self.learnt: Learnt = {} if learnt is None else learnt
 
@@ -67,7 +68,7 @@ class Evaluator:
             return self._column(expr, meant_as_factor)
         if isinstance(expr, Column):
             values = {part.variable: self(part.variable) for part in expr.parts}
-            return term_matrix(expr.parts, values, refuse_unseen=self.replaying)[:, 0].astype(np.float64)
+            return term_matrix(expr.parts, values, self.refuse_unseen)[:, 0].astype(np.float64)
         return self._call(expr)
 
     def _call(self, call: Call) -> Any:
@@ -115,14 +116,21 @@ class Evaluator:
             return None
         return np.append(numbers, np.nan)[text.codes]
 
-    def numbers(self, variable: Expr, role: str) -> Floats:
-        """A variable that must be one numeric column."""
-        what = f"The {role} {spell(variable)!r}"
-        values = as_numbers(self(variable), what)
-        if values.ndim > 1:
-            raise InputError(f"{what} must be one column.")
-        return values
+    def response(self, variable: Expr, binary: bool) -> Value:
+        """One numeric column or, for a binary model, perhaps a factor."""
+        value = self(variable)
+        if binary and isinstance(value, Factor) and not value.logical:
+            return value
+        return _one_column(value, f"The response {spell(variable)!r}", _TWO_CLASSES)
 
     def total_offset(self, offsets: tuple[Expr, ...]) -> Floats | None:
         """The sum of a formula's offsets."""
-        return reduce(np.add, (self.numbers(offset, "offset") for offset in offsets)) if offsets else None
+        each = [_one_column(self(offset), f"The offset {spell(offset)!r}") for offset in offsets]
+        return reduce(np.add, each) if each else None
+
+
+def _one_column(value: Value, what: str, if_two_levels: str = "") -> Floats:
+    numbers = as_numbers(value, what, if_two_levels)
+    if numbers.ndim > 1:
+        raise InputError(f"{what} must be one column.")
+    return numbers

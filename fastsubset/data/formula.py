@@ -47,6 +47,11 @@ class Formula:
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
 
     @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The names that the terms mention, each once."""
+        return tuple(dict.fromkeys(name for variable in self.variables for name in names_in(variable)))
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The terms that are a column of the data as it stands."""
         return tuple(term[0] for term in self.terms if len(term) == 1 and isinstance(term[0], str))

@@ -36,6 +36,7 @@ _INSTEAD = {
     "center": "scale(x, scale=FALSE)",
     "standardize": "scale(x)",
     "bs cr cc te ns": "poly(x, 3), or add the spline's columns to the data",
+    "cbind": "the proportion I(s / (s + f)), with the trials as weights",
     "power pow square": "I(x^2)",
     "reciprocal": "I(1/x)",
     "where": "ifelse(test, yes, no)",

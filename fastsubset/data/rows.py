@@ -14,6 +14,8 @@ from .frames import as_frame, find_labels, match_same_labels
 from .table import Table, listing, surely_finite
 from .values import Factor, Value, as_numbers, missing_rows, read_column
 
+WEIGHTS = "(weights)"  # their label among the variables
+
 
 def match_rows(values: Any, table: Table, what: str) -> Any:
     """One value a row: matched by label if both sides have labels, and else by position."""
@@ -56,6 +58,16 @@ def as_floats(values: Any, what: str) -> Floats:
 def read_numbers(values: Any, table: Table, what: str) -> Floats:
     """A copy of one number a row."""
     return as_floats(match_rows(values, table, what), what).copy()
+
+
+def read_classes(values: Any, table: Table) -> Any:
+    """A copy of a response that may be text or a factor: numbers, or a column that is yet to be read."""
+    import pandas as pd
+
+    matched = match_rows(values, table, "y")
+    if matched.dtype.kind in "biuf":
+        return as_floats(matched, "y").copy()
+    return pd.Series(matched).array.copy()
 
 
 def read_weights(weights: Any, table: Table) -> Floats | None:
@@ -108,30 +120,51 @@ def usable_rows(
     """
     if subset is None and weights is None and not suspects and len(table):
         return None, []
+    rows, dropped, labels = complete_rows(table, subset, weights, suspects)
+    if dropped and not len(rows):
+        chosen = weighted_rows(table, subset, weights)
+        values = suspects if weights is None else {**suspects, WEIGHTS: weights}
+        labels = [label for label in labels if missing_rows(values[label])[chosen].all()] or labels
+    report_rows(len(table), len(rows), dropped, labels)
+    return None if subset is None and len(rows) == len(table) else rows, labels
+
+
+def weighted_rows(table: Table, subset: Ints | None, weights: Floats | None) -> Ints:
+    """The positions of the subset's rows whose weight is not zero."""
     rows = np.arange(len(table)) if subset is None else subset
+    return rows if weights is None else rows[weights[rows] != 0]
+
+
+def complete_rows(
+    table: Table, subset: Ints | None, weights: Floats | None, suspects: Mapping[str, Value]
+) -> tuple[Ints, int, list[str]]:
+    """The usable rows, which may be none; how many others have a missing value; and in which variables."""
+    rows = weighted_rows(table, subset, weights)
     if weights is not None:
         _refuse_any(weights[rows] < 0, "The weights have a negative value", table, rows)
-        rows = rows[weights[rows] != 0]
-        suspects = {**suspects, "(weights)": weights} if is_suspect(weights) else suspects
-    if not len(rows):
-        causes = "every weight is zero or the subset is empty" if len(table) else "the data is empty"
-        raise InputError(f"There are no rows to fit: {causes}.")
+        suspects = {**suspects, WEIGHTS: weights} if is_suspect(weights) else suspects
     dropped, labels = np.zeros(len(rows), bool), []
     for label, value in suspects.items():
         if (missing := missing_rows(value)[rows]).any():
             dropped |= missing
             labels.append(label)
-    if dropped.all():
-        labels = [label for label in labels if missing_rows(suspects[label])[rows].all()] or labels
-        raise InputError(f"No row is left: each has a missing value in {listing(labels)}.")
     rows = rows[~dropped]
     for label, value in suspects.items():
         if not isinstance(value, Factor):
             infinite = np.isinf(value if value.ndim == 1 else np.abs(value).max(axis=1))
             _refuse_any(infinite[rows], f"{label!r} has an infinite value", table, rows)
-    if labels:
-        warn(f"Dropped {dropped.sum()} of {len(dropped)} rows for missing values in {listing(labels)}.")
-    return None if subset is None and len(rows) == len(table) else rows, labels
+    return rows, len(dropped) - len(rows), labels
+
+
+def report_rows(given: int, used: int, dropped: int, labels: Sequence[str]) -> None:
+    """Warn of the rows that were dropped for missing values in these variables, and refuse to use none."""
+    if not used and not dropped:
+        causes = "every weight is zero or the subset is empty" if given else "the data is empty"
+        raise InputError(f"There are no rows to fit: {causes}.")
+    if not used:
+        raise InputError(f"No row is left: each has a missing value in {listing(labels)}.")
+    if dropped:
+        warn(f"Dropped {dropped} of {used + dropped} rows for missing values in {listing(labels)}.")
 
 
 def missing_note(labels: Sequence[str]) -> str:

@@ -65,6 +65,8 @@ class Schema:
     coded: Coding | None = None
     learnt: Learnt = field(default_factory=dict)
     missing: tuple[str, ...] = ()  # the variables whose missing values cost the model rows
+    binary: bool = False  # whether the response may be a factor of two levels
+    classes: tuple[str, str] | None = None  # those levels, which are coded 0 and 1
 
     @cached_property
     def text(self) -> str:
@@ -132,7 +134,8 @@ class Schema:
 
     def with_formula(self, formula: Formula) -> Schema:
         """Another model of the same data, not yet coded."""
-        return Schema(formula, self.inputs, self.given_as)
+        classes = self.classes if formula.response == self.formula.response else None
+        return Schema(formula, self.inputs, self.given_as, binary=self.binary, classes=classes)
 
     def positions(self, keys: Iterable[TermKey]) -> list[int]:
         """Where the terms with these keys are in `terms`."""
@@ -180,12 +183,14 @@ class Schema:
             return parts[0].variable
         return Column(self.columns[column], single_column(parts, column - self.starts[term]))
 
-    def model_matrix(self, table: Table) -> tuple[Floats, Floats | None]:
-        """`x` and the offset of new rows. A row with a missing value is all NaN."""
-        evaluate = Evaluator(table, self.learnt)
+    def model_matrix(self, table: Table, refuse_unseen: bool) -> tuple[Floats, Floats | None]:
+        """`x` and the offset of new rows. A row with a missing value, or an unseen level, is all NaN."""
+        evaluate = Evaluator(table, self.learnt, refuse_unseen)
         values = {variable: evaluate(variable) for variable in self.formula.variables}
         with naming_missing(self.missing):  # a level may have gone with its rows
-            x = model_matrix(self.coding, values, len(table))
+            x = model_matrix(self.coding, values, len(table), refuse_unseen)
+        if not refuse_unseen:
+            x[np.isnan(x).any(axis=1)] = np.nan
         if (offset := evaluate.total_offset(self.formula.offsets)) is not None:
             values[self.formula.offsets[0]] = offset
         for variable, value in values.items():
@@ -195,11 +200,16 @@ class Schema:
         return x, offset
 
     def replay(
-        self, new: Any, summarise: Callable[[Floats], Floats] = np.asarray, least_rows: int = 1
+        self,
+        new: Any,
+        summarise: Callable[[Floats], Floats] = np.asarray,
+        least_rows: int = 1,
+        unseen: str = "error",
     ) -> tuple[Floats, Floats | None, pd.Index | None]:
         """`x`, the offset and the labels, if it has any, of new data in any container.
 
         `x` is built in blocks of at least `least_rows`, and only what `summarise` makes of each is kept.
+        A level that the fit never saw is refused, unless `unseen` is "nan".
         """
         if hasattr(new, "iloc") and new.ndim == 1:  # one named column, or else one row
             new = new.to_frame() if str(new.name) in self.inputs else new.to_frame().T
@@ -208,7 +218,7 @@ class Schema:
         step = max(1, least_rows, _BLOCK_NUMBERS // columns)
         summaries, offsets = [], []
         for start in range(0, max(1, len(frame)), step):
-            x, offset = self.model_matrix(Window(whole, frame, slice(start, start + step)))
+            x, offset = self.model_matrix(Window(whole, frame, slice(start, start + step)), unseen != "nan")
             summaries.append(summarise(x))
             offsets += [] if offset is None else [offset.copy()]  # a view would keep its whole block
         return np.concatenate(summaries), np.concatenate(offsets) if offsets else None, labels_of(new)
@@ -263,7 +273,7 @@ class Schema:
 
 
 @lru_cache(maxsize=8)
-def array_schema(count: int, intercept: bool) -> Schema:
+def array_schema(count: int, intercept: bool, binary: bool = False) -> Schema:
     """Of a bare array, whose columns are called x0, x1 and so on."""
     names = tuple(f"x{j}" for j in range(count))
-    return Schema(Formula("y", tuple(zip(names)), intercept), names, "array")
+    return Schema(Formula("y", tuple(zip(names)), intercept), names, "array", binary=binary)

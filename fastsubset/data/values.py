@@ -105,12 +105,13 @@ def from_dictionary(column: Any) -> pd.Categorical:
     return pd.Categorical.from_codes(np.concatenate(codes), levels, stored.type.ordered)
 
 
-def as_numbers(value: Value, label: str) -> Floats:
+def as_numbers(value: Value, label: str, if_two_levels: str = "") -> Floats:
     """The values as numbers, which TRUE and FALSE are and other factors are not."""
     if not isinstance(value, Factor):
         return value
     if not value.logical and (levels := value.used_levels()):
-        raise InputError(f"{label} must be numeric, but it is text or a factor, with {levels[0]!r}.")
+        hint = if_two_levels if len(levels) == 2 else ""
+        raise InputError(f"{label} must be numeric, but it is text or a factor, with {levels[0]!r}.{hint}")
     return np.where(value.codes < 0, np.nan, value.codes)
 
 

@@ -9,6 +9,7 @@ from ..core.constraints import Constraints
 from ..core.fit import Fit
 from ..core.qr import QR, MagnitudeError, column_precisions, factorize
 from ..data import Design
+from ..data.syntax import names_in
 
 
 def inherited_precision(design: Design) -> Floats | None:
@@ -17,19 +18,29 @@ def inherited_precision(design: Design) -> Floats | None:
     But the functions of one column, such as a year's powers, are exact in the values as stored, so its
     rounding cannot excuse a dependency among them. Where it would, the column is taken as exact.
     """
-    if (sources := design.input_columns()) is None:
+    if (own := _input_precisions(design)) is None:
         return None
-    values, used = sources
-    own = column_precisions(values).tolist()
-    functions = defaultdict[int, list[int]](list)  # by coarse source: the columns made from no other
+    used = [
+        sorted({name for variable in term for name in names_in(variable) if name in own})
+        for term in design.schema.formula.terms
+    ]
+    functions = defaultdict[str, list[int]](list)  # by coarse source: the columns made from no other
     for term, some in zip(design.terms, used, strict=True):
-        if len(set(some)) == 1 and own[some[0]]:
+        if len(some) == 1 and own[some[0]]:
             functions[some[0]] += term.columns
-    for j, columns in functions.items():
-        if len(columns) > 1 and _would_lose_rank(design, columns, own[j]):
-            own[j] = 0.0
-    by_term = [sum(own[j] for j in set(some)) for some in used]
+    for name, columns in functions.items():
+        if len(columns) > 1 and _would_lose_rank(design.select_columns(columns), own[name]):
+            own[name] = 0.0
+    by_term = [sum(own[name] for name in some) for some in used]
     return np.repeat(np.array(by_term, float), [len(term.columns) for term in design.terms])
+
+
+def _input_precisions(design: Design) -> dict[str, float] | None:
+    """How coarsely the data's numeric columns that `x` is made from were stored. None if they are `x`."""
+    if design.schema.coded is None:
+        return None
+    names, values = design.input_columns()
+    return dict(zip(names, column_precisions(values).tolist(), strict=True))
 
 
 def precision_of(design: Design) -> Floats:
@@ -38,34 +49,32 @@ def precision_of(design: Design) -> Floats:
     return column_precisions(design.x) if precision is None else precision
 
 
-def _would_lose_rank(design: Design, columns: list[int], precision: float) -> bool:
-    count, x = len(columns), design.x[:, columns]
+def _would_lose_rank(design: Design, precision: float) -> bool:
     try:
-        coarse, exact = (
-            factorize(x, design.target, design.weights, design.intercept, np.full(count, share))
-            for share in (precision, 0.0)
-        )
+        coarse, exact = (_factorize(design, np.full(design.p, share)) for share in (precision, 0.0))
     except MagnitudeError:  # raised again for the whole design, with the column's name
         return False
-    return Fit(coarse, range(count)).rank < Fit(exact, range(count)).rank
+    return Fit(coarse, range(design.p)).rank < Fit(exact, range(design.p)).rank
+
+
+def _factorize(design: Design, precision: Floats | None) -> QR:
+    return factorize(design.x, design.target, design.weights, design.intercept, precision)
 
 
 def qr_of(design: Design) -> QR:
     """The QR of a design's columns and its response less the offset."""
     try:
-        return factorize(
-            design.x, design.target, design.weights, design.intercept, inherited_precision(design)
-        )
+        return _factorize(design, inherited_precision(design))
     except MagnitudeError as error:
         name = (*design.columns, design.response)[error.column]
-        weighted = "" if design.weights is None else ", once weighted,"
+        weighted = ", once weighted," if design.weighted else ""
         raise error.naming(f"{name!r}{weighted}") from None
 
 
 def constraints_of(design: Design) -> Constraints:
     """A design's terms, all free."""
     if design.schema.plain:
-        return Constraints.singles(design.x.shape[1])
+        return Constraints.singles(design.p)
     return Constraints.of_lists(
         [term.columns for term in design.terms], [term.margins for term in design.terms]
     )
