@@ -1,0 +1,220 @@
+"""Data that is too wide or too sparse to be worth a QR factor, and its lanes for the wide search."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..errors import Argument, InputError
+from ..kernels.compiler.shorts import RUN_LENGTH
+from ..kernels.compiler.simd import VECTOR
+from ..kernels.tolerances import ROUNDING
+from ..kernels.wide.lanes import Lanes, Probe, read_dense, read_sparse
+from .qr import QR, MagnitudeError, column_precisions, factorize, frozen, merge
+
+Matrix = Any  # an array of numbers, or a SciPy CSC matrix of float64 with no entry given twice
+
+WIDE_FROM = 100  # columns, with a ridge
+_FORWARD_FROM = 20_000  # likewise for forward selection
+_BLOCK_CELLS = 2**17
+_MOST_FACTOR_CELLS = 2**26  # of sparse data
+_NOT_SPARSE = np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int64)
+
+
+def is_wide(x: Matrix, ridge: float, method: str) -> bool:
+    """Whether a search is better given x `Unreduced`."""
+    if not isinstance(x, np.ndarray):
+        return True
+    n, p = x.shape
+    if method == "forward":
+        return bool(p > max(n, 2048 if ridge else _FORWARD_FROM))
+    return bool(ridge and method == "exhaustive" and p >= max(WIDE_FROM, n // 4))
+
+
+class Unreduced(QR):
+    """A `QR` that holds the data itself, uncopied, and makes the factor only if that is read.
+
+    Only these `rows` of x count, if they are given; y and the weights are then for those rows.
+    """
+
+    x: Matrix
+    y: Floats
+    weights: Floats | None
+    _precision: Floats | None
+    _rows: Ints | None
+    _empty: QR  # of the response alone
+
+    def __init__(
+        self,
+        x: Matrix,
+        y: Floats,
+        weights: Floats | None,
+        intercept: bool,
+        precision: Floats | None = None,
+        rows: Ints | None = None,
+    ) -> None:
+        if rows is not None and not isinstance(x, np.ndarray):
+            x, rows = x[rows], None
+        self._hold(x, y, weights, intercept, precision, rows)
+        _ = self.lanes  # a column that cannot be squared is refused now
+
+    def _hold(self, x: Matrix, y: Floats, weights: Floats | None, intercept: bool, *rest: Any) -> None:
+        try:
+            empty = factorize(np.zeros((len(y), 0)), y, weights, intercept)
+        except MagnitudeError:
+            raise MagnitudeError(x.shape[1]) from None
+        fields = {"n": len(y), "p": x.shape[1], "weight": empty.weight, "intercept": bool(intercept)}
+        fields |= {
+            "x": x,
+            "y": y,
+            "weights": weights,
+            "_precision": rest[0],
+            "_rows": rest[1],
+            "_empty": empty,
+        }
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.x, self.y, self.weights, self.intercept, self._precision, self._rows
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._hold(*state)
+
+    def __repr__(self) -> str:
+        return f"<Unreduced: {self.n} rows, {self.p} columns>"
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("r", "mean", "scale", "noise", "storage", "coarse"):
+            return getattr(self.factor, name)
+        raise AttributeError(name)
+
+    def holding(self, x: Matrix) -> Unreduced:
+        """With x in place of the data, of which it has at least the columns that will be asked for."""
+        twin = object.__new__(Unreduced)
+        twin._hold(x, *self.__getstate__()[1:])
+        return twin
+
+    @property
+    def unit(self) -> float:
+        return self._empty.unit
+
+    @property
+    def tss(self) -> float:
+        return self._empty.tss
+
+    @property
+    def perfect(self) -> float:
+        return self._empty.perfect
+
+    @property
+    def least_rss(self) -> float:
+        return 0.0
+
+    @cached_property
+    def lanes(self) -> Lanes:
+        return lanes_of(self.x, self.y, self.weights, self.intercept, self._rows)
+
+    def columns(self, positions: Ints | slice) -> Matrix:
+        """Of the rows that count, and as sparse as the data."""
+        return _columns(self.x, positions, self._rows)
+
+    def select(self, columns: Ints) -> QR:
+        precision = None if self._precision is None else self._precision[columns]
+        return factorize(_dense(self.columns(columns)), self.y, self.weights, self.intercept, precision)
+
+    @cached_property
+    def factor(self) -> QR:
+        """Sparse data is made dense a block of rows at a time."""
+        n, p, weights, precision = self.n, self.p, self.weights, self._precision
+        if isinstance(self.x, np.ndarray):
+            return factorize(self.columns(slice(p)), self.y, weights, self.intercept, precision)
+        if min(n, p) * p > _MOST_FACTOR_CELLS:
+            raise InputError(
+                f"A sparse X of {n:,} rows and {p:,} columns needs a ",
+                Argument("ridge"),
+                " for an exact search. Or use ",
+                Argument("method", "forward"),
+                ".",
+            )
+        if precision is None:
+            precision = np.concatenate([column_precisions(_dense(self.x[:, some])) for some in blocks(n, p)])
+        by_row, step = self.x.tocsr(), max(4 * p, 8 * _BLOCK_CELLS // (p + 1))
+
+        def part(start: int) -> QR:
+            some = slice(start, start + step)
+            own = None if weights is None else weights[some]
+            return factorize(_dense(by_row[some]), self.y[some], own, self.intercept, precision)
+
+        return reduce(lambda whole, more: merge([whole, more]), map(part, range(0, n, step)))
+
+
+def _columns(x: Matrix, positions: Ints | slice, rows: Ints | None) -> Matrix:
+    some = x[:, positions]
+    return (some if rows is None else some[rows]).astype(np.float64, copy=False)
+
+
+def _dense(x: Matrix) -> Floats:
+    return x if isinstance(x, np.ndarray) else x.toarray()
+
+
+def blocks(n: int, p: int) -> list[slice]:
+    """Runs of columns that fit the processor's cache. There is always one."""
+    step = VECTOR * (1 + _BLOCK_CELLS // (VECTOR * n))
+    return [slice(start, start + step) for start in range(0, max(p, 1), step)]
+
+
+def blank_probe(length: int) -> Probe:
+    values, weighted, scattered = np.zeros((3, length))
+    return Probe(values, np.zeros(length, np.int16), weighted, scattered, np.zeros(1))
+
+
+def lanes_of(
+    x: Matrix, y: Floats, weights: Floats | None, intercept: bool, rows: Ints | None = None
+) -> Lanes:
+    """Of finite data. Dense data costs two bytes a cell, and sparse data is not copied as a rule."""
+    n, p, dense = len(y), x.shape[1], isinstance(x, np.ndarray)
+    response, roots = np.zeros((2, -(-n // RUN_LENGTH) * RUN_LENGTH))
+    roots[:n] = 1.0 if weights is None else np.sqrt(weights)
+    weight = float(roots @ roots) if intercept else math.inf
+    response[:n] = (y - y[0] * intercept) * roots[:n]
+    response -= roots * (response @ roots / weight)
+    response /= np.linalg.norm(response) or 1.0
+    codes = np.empty((p * dense, len(roots)), np.int16)
+    step, mean, scale, error, cross = np.zeros((5, p))
+    values, places, starts = _NOT_SPARSE if dense else _shifted(x, intercept, mean)
+    rounding = ROUNDING / 100 * (8 + math.sqrt(n))
+    lanes = Lanes(
+        codes, values, places, starts, step, mean, scale, error, cross, response, roots, weight, rounding
+    )
+    if not dense:
+        _refuse(read_sparse(lanes, n, blank_probe(len(roots))))
+        along = (mean * step) ** 2 * (weight if intercept else 0.0)
+        error += rounding * (1 + along)  # centring inside a product cancels so many digits
+        return lanes._replace(rounding=rounding * (1 + float(along.max(initial=0.0))))
+    tile = np.zeros((VECTOR, len(roots)))
+    for some in blocks(n, p):
+        block = _columns(x, some, rows)
+        by_row = block.strides[0] > block.strides[1]
+        flat = frozen(np.ascontiguousarray(block if by_row else block.T))
+        _refuse(read_dense(lanes, some.start, flat, n, by_row, tile))
+    return lanes
+
+
+def _shifted(x: Matrix, intercept: bool, shifts: Floats) -> tuple[Any, Any, Any]:
+    """A column with no zero may have a large offset, so its first value is taken out."""
+    values, starts = np.require(x.data, np.float64, ["C", "W"]), x.indptr.astype(np.int64)
+    counts = np.diff(starts)
+    if intercept and (full := counts == x.shape[0]).any():
+        shifts[full] = values[starts[:-1][full]]
+        values = values - np.repeat(shifts, counts)
+    return values, np.require(x.indices, np.int32, ["C", "W"]), starts
+
+
+def _refuse(column: int) -> None:
+    if column >= 0:
+        raise MagnitudeError(column)

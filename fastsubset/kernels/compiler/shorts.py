@@ -1,0 +1,38 @@
+"""Exact products of 16-bit whole numbers, which processors take four times as fast as those of float64."""
+
+import math
+from functools import reduce
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from .simd import VECTOR, packed
+from .views import address, primitive
+
+RUN_LENGTH = 128
+LARGEST_SHORT = math.isqrt(2**31 // (RUN_LENGTH // VECTOR))  # so that a run's sums fit 32 bits
+
+_SHORTS, _INT32 = ir.VectorType(ir.IntType(16), 2 * VECTOR), ir.IntType(32)
+
+
+def _widened(context: Any, builder: Any, vector: Any, start: Any) -> Any:
+    address(context, builder, vector, [builder.add(start, start.type(2 * VECTOR - 1))])  # the bounds check
+    pointer = builder.bitcast(address(context, builder, vector, [start])[0], _SHORTS.as_pointer())
+    return builder.sext(builder.load(pointer, align=2), ir.VectorType(_INT32, 2 * VECTOR))
+
+
+@primitive
+def run_products(_: Any, one: Any, other: Any, start: Any) -> Any:
+    """run_products(one, other, start): a vector whose total is the product of two runs from `start` on."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        sums = []
+        for offset in range(0, RUN_LENGTH, 2 * VECTOR):
+            at = builder.add(args[2], args[2].type(offset))
+            each = builder.mul(*(_widened(context, builder, vector, at) for vector in args[:2]))
+            halves = (ir.VectorType(_INT32, VECTOR)(list(range(first, 2 * VECTOR, 2))) for first in (0, 1))
+            sums.append(builder.add(*(builder.shuffle_vector(each, each, half) for half in halves)))
+        return builder.sitofp(reduce(builder.add, sums), ir.VectorType(ir.DoubleType(), VECTOR))
+
+    return packed(one, other, types.intp), emit
