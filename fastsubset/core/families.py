@@ -54,6 +54,7 @@ class Family(ABC):
     def sides(self, y: Floats) -> Ints:
         """1 where a row's deviance falls to zero as eta rises without end, −1 where as it falls, else 0."""
 
+    @np.errstate(over="ignore")
     def deviance(self, y: Floats, eta: Floats, weights: Floats | None) -> float:
         units = self.unit_deviance(y, eta)
         return float((units if weights is None else weights * units).sum())

@@ -1,0 +1,200 @@
+"""One generalised linear model by maximum likelihood: Newton's method on the QR factor, and its limit."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Bools, Floats
+from ..errors import InputError
+from .families import Family
+from .fit import Fit
+from .qr import factorize
+from .separation import NullSpace, Separation, separating
+
+_CONVERGED = 1e-10  # in deviance. The step that promises so little is still taken, and squares it.
+_FAINT = 1e-8  # a row with a smaller weighted residual may be separated, whatever the arithmetic says
+_UNRESOLVED = 1e-20  # and so may one with a smaller share of the working weights
+_SAFE_REACH = 0.5  # a Newton step that moves no linear predictor further is sure to gain
+_MOST_STEPS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    """The best fit of some columns or, under separation, the limit of ever better fits."""
+
+    deviance: float
+    eta: Floats  # with the offset; infinite in a separated row
+    centre: Floats  # a point among the rows, so that a column's large mean costs no digits
+    finite: Floats  # eta at the centre, less the offset, and then the slopes: a fit of the other rows
+    separation: Separation | None
+
+    @property
+    def separated(self) -> Bools:
+        """By row."""
+        return np.isinf(self.eta)
+
+    @property
+    def coef(self) -> Floats:
+        """The intercept's, which is zero if there is none, and then the slopes. See `Separation.limits`."""
+        coef = _uncentred(self.finite, self.centre)
+        return coef if self.separation is None else coef + self.separation.limits
+
+    def predictor(self, x: Floats) -> Floats:
+        """The linear predictor at any rows, without an offset."""
+        eta: Floats = self.finite[0] + (x - self.centre) @ self.finite[1:]
+        return eta if self.separation is None else eta + self.separation.limit_at(x)
+
+
+def working(family: Family, y: Floats, weights: Floats | None, eta: Floats) -> tuple[Floats, Floats]:
+    """The working residuals and weights: their least-squares fit is Newton's step.
+
+    A row that is far on its wrong side keeps some weight, so that its pull is never lost in rounding.
+    """
+    residuals, variances = family.moments(y, eta)
+    variances = np.maximum(variances, 1e-8 * np.abs(residuals) + 1e-60)
+    return residuals / variances, variances if weights is None else weights * variances
+
+
+def maximise(
+    family: Family,
+    x: Floats,
+    y: Floats,
+    weights: Floats | None,
+    offset: Floats | None,
+    intercept: bool,
+    start: Floats | None = None,
+    precision: Floats | None = None,
+) -> Maximum:
+    """Fit independent columns x (n, p). `start` is a linear predictor, such as that of a similar model.
+
+    `precision` is as for `factorize`. It matters only to which dependencies hold among part of the rows.
+    """
+    n, p = x.shape
+    sample = np.sort(x[:: n // 15 + 1], axis=0)
+    centre = sample[len(sample) // 2] if intercept else np.zeros(p)
+    weights, offset = np.ones(n) if weights is None else weights, np.zeros(n) if offset is None else offset
+    rows = _Rows(family, x, x - centre, y, weights, offset, intercept, min(1.0, float(weights.mean())))
+    means, coef = family.start(y, weights), np.zeros(p + 1)
+    if intercept:
+        coef[0] = family.link(means.mean(keepdims=True))[0] - offset.max()
+    if start is None or not np.isfinite(start).all():
+        start = family.link(means) if start is None else np.where(np.isinf(start), 20 * np.sign(start), start)
+    first, faint = rows.newton(rows.at(coef), list(range(p)), start)
+    if faint.any():
+        return _limit(rows, first, faint, centre, precision)
+    return Maximum(first.deviance, first.eta, centre, first.coef, None)
+
+
+class _Point(NamedTuple):
+    coef: Floats  # as `Maximum.finite`
+    eta: Floats
+    deviance: float
+
+
+class _Rows(NamedTuple):
+    family: Family
+    x: Floats
+    centred: Floats
+    y: Floats
+    weights: Floats
+    offset: Floats
+    intercept: bool
+    unit: float  # of deviance: less than 1 if the weights are small
+
+    def only(self, kept: Bools) -> "_Rows":
+        arrays = (self.x, self.centred, self.y, self.weights, self.offset)
+        x, centred, y, weights, offset = (array[kept] for array in arrays)
+        return _Rows(self.family, x, centred, y, weights, offset, self.intercept, self.unit)
+
+    def at(self, coef: Floats) -> _Point:
+        eta = self.offset + coef[0] + self.centred @ coef[1:]
+        return _Point(coef, eta, self.family.deviance(self.y, eta, self.weights))
+
+    def dependencies(self, precision: Floats | None) -> tuple[list[int], NullSpace]:
+        """The columns that are independent on these rows, and the directions that the rows leave open."""
+        p = self.x.shape[1]
+        if not len(self.y):
+            return [], NullSpace.of_no_rows(p, self.intercept)
+        fit = Fit(factorize(self.x, self.y, None, self.intercept, precision), range(p))
+        return fit.pivots.tolist(), NullSpace.of(self.x, fit)
+
+    def newton(self, point: _Point, columns: list[int], start: Floats | None = None) -> tuple[_Point, Bools]:
+        """Converge in some columns. The first step may be worked out at `start`, which no fit need reach.
+
+        Also gives the faint rows. Along a separating direction, the row that moves most has a weighted
+        residual no larger than Newton's decrement. So if no row is that faint, there is no separation.
+        """
+        if not len(self.y):
+            return point, np.zeros(0, np.bool_)
+        p, exact = self.x.shape[1], np.zeros(self.x.shape[1])
+        for _ in range(_MOST_STEPS):
+            eta = point.eta if start is None else start
+            if not math.isfinite(point.deviance) and start is None:
+                break
+            residuals, weights = working(self.family, self.y, self.weights, eta)
+            qr = factorize(self.centred, residuals + (eta - point.eta), weights, self.intercept, exact)
+            fit, step = Fit(qr, columns), np.zeros(p + 1)
+            step[1 + fit.pivots] = fit.coefficients()
+            change = self.centred @ step[1:]
+            if self.intercept:
+                step[0] = qr.mean[p] - weights @ change / qr.weight
+                change += step[0]
+            before, point = point, self._along(point, step, change, stretch=start is None)
+            decrement = float(weights @ change**2)
+            if start is None and (decrement <= _CONVERGED * self.unit or point.deviance >= before.deviance):
+                unseen = _FAINT * self.unit + _UNRESOLVED * qr.weight
+                faint = np.abs(weights * residuals) <= 10 * decrement + unseen
+                return point, faint & (self.family.sides(self.y) != 0) if faint.any() else faint
+            start = None
+        raise InputError(
+            "The likelihood cannot be maximised in floating point. If there is an offset, check that it is on"
+            " the scale of the link, as offset(log(exposure)) is."
+        )
+
+    def _along(self, point: _Point, step: Floats, change: Floats, stretch: bool) -> _Point:
+        """Halve a long step until it gains, or double it while it does: separated rows have far to go."""
+
+        def moved(length: float) -> _Point:
+            eta = point.eta + length * change
+            return _Point(point.coef + length * step, eta, self.family.deviance(self.y, eta, self.weights))
+
+        length, best, reach = 1.0, moved(1.0), float(np.abs(change).max())
+        while not best.deviance < point.deviance and length * reach > _SAFE_REACH:
+            best = moved(length := length / 2)
+        while stretch and 1 <= length < 64 and reach > _SAFE_REACH:
+            if (further := moved(length := 2 * length)).deviance >= best.deviance:
+                break
+            best = further
+        return best
+
+
+def _limit(rows: _Rows, first: _Point, faint: Bools, centre: Floats, precision: Floats | None) -> Maximum:
+    """Set faint rows aside until the rest have no separation. Only what those leave open can separate."""
+    sides, aside, last = rows.family.sides(rows.y), np.zeros(len(rows.y), np.bool_), first
+    while faint.any():
+        aside[~aside] = faint
+        rest = rows.only(~aside)
+        columns, space = rest.dependencies(precision)
+        last, faint = rest.newton(rest.at(last.coef), columns)
+    separated, guess = aside.copy(), _uncentred(first.coef, centre)[space.free]
+    separated[aside], direction = separating(sides[aside, None] * space.movements(rows.x[aside]), guess)
+    if (separated != aside).any():
+        rest, whole_direction = rows.only(~separated), space.basis @ direction
+        if separated.any():
+            columns, space = rest.dependencies(precision)
+            direction = whole_direction[space.free]
+        else:
+            columns = list(range(len(centre)))
+        last = min(rest.at(last.coef), rest.at(first.coef), key=lambda point: point.deviance)
+        last = rest.newton(last, columns)[0]
+    eta = np.copysign(np.inf, sides)
+    eta[~separated] = last.eta
+    gains = sides[separated, None] * space.movements(rows.x[separated])
+    separation = Separation(space, gains, direction) if separated.any() else None
+    return Maximum(last.deviance, eta, centre, last.coef, separation)
+
+
+def _uncentred(coef: Floats, centre: Floats) -> Floats:
+    return np.append(coef[0] - centre @ coef[1:], coef[1:])
