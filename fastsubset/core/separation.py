@@ -37,7 +37,9 @@ class NullSpace:
         mean, spread = qr.mean[: qr.p], (np.linalg.norm(qr.r, axis=0) * qr.scale)[: qr.p] / qr.weight**0.5
         level = -mean @ slopes
         # In coarsely stored data, a dependency holds only as well as these rows show.
-        rounding = _FLAT * (np.abs(mean) + spread) @ np.abs(slopes) + 4 * np.abs(level + x @ slopes).max(axis=0)
+        rounding = _FLAT * (np.abs(mean) + spread) @ np.abs(slopes) + 4 * np.abs(level + x @ slopes).max(
+            axis=0
+        )
         return cls(np.vstack([level * (np.abs(level) > rounding), slopes]), aliased + 1, rounding)
 
     @classmethod
