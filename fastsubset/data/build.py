@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Bools
-from ..errors import InputError, warn
+from ..errors import Argument, InputError, warn
 from .coding import code_terms, make_unique
 from .design import Design, Source, checked, columns_for_dot, warn_row_names
-from .formula import Formula, read_formula
+from .formula import Formula, read_formula, update_formula
 from .frames import as_frame, has_names, labels_of
 from .parser import parse
+from .reduced import Reduced
 from .rows import as_array, read_classes, read_numbers, read_rows, read_weights
 from .schema import Schema, array_schema
 from .syntax import DOT, names_in, replace_dot
@@ -22,8 +23,16 @@ from .table import Snapshot, Table, surely_finite
 
 
 def data_pair(formula: Any, data: Any, X: Any, y: Any) -> tuple[Any, Any]:
-    """A formula and its data, or X and y. By position, X and y arrive as `formula` and `data`."""
+    """A formula and its data, or X and y. By position, X and y arrive as `formula` and `data`.
+
+    Reduced data needs no formula, and always comes second.
+    """
     first, second = formula if X is None else X, data if y is None else y
+    given = [item for item in (formula, data, X, y) if item is not None]
+    if len(given) == 1 and isinstance(given[0], Reduced):
+        return None, given[0]
+    if isinstance(first, Reduced):
+        raise InputError("Reduced data holds its own response. Give it alone, or after a formula.")
     twice = (formula is not None and X is not None) or (data is not None and y is not None)
     mixed = y is not None if isinstance(formula, str) else X is not None and data is not None
     if twice or mixed or first is None or second is None or isinstance(second, str):
@@ -69,6 +78,10 @@ def read_data(
     """The first half of `build_design`: no variable is evaluated yet, and so no row is dropped."""
     if not _is_flag(intercept):
         raise InputError(f"intercept must be True or False, not {intercept!r}.")
+    if isinstance(second, Reduced):
+        if weights is not None or subset is not None or binary:
+            raise InputError(*_why_not_reduced(weights, subset))
+        return _read_reduced(first, second, intercept)
     if second is None or isinstance(second, str):
         raise InputError("Give a formula and then its data, or X and then the values of y.")
     table, formula = (
@@ -126,6 +139,24 @@ def _read_formula(text: str, data: Any) -> tuple[Table, Formula]:
         typed = {*names_in(response or DOT), *names_in(right)}
         warn_row_names([name for name in left_out if name not in typed])
     return table.copy_numbers(frame, formula.names), formula
+
+
+def _read_reduced(text: Any, reduced: Reduced, intercept: bool) -> tuple[Schema, Source]:
+    """A dot in the formula, if there is one, stands for that side of the reduced data's."""
+    source = reduced._source
+    schema = source.schema
+    if text is not None:
+        formula = checked(update_formula(schema.formula, text), source.table)
+        schema = replace(schema.with_formula(formula), typed=text.strip() if parse(text)[0] else None)
+    return schema if intercept else schema.with_formula(replace(schema.formula, intercept=False)), source
+
+
+def _why_not_reduced(weights: Any, subset: Any) -> tuple[str | Argument, ...]:
+    if weights is not None:
+        return "Reduced data has no rows for ", Argument("weights"), ". Give them to reduce."
+    if subset is not None:
+        return "Reduced data has no rows for ", Argument("subset"), ". Choose the rows before reducing them."
+    return ("A binomial model needs the data's rows. Reduced data serves only least squares.",)
 
 
 def _read_xy(x: Any, y: Any, binary: bool) -> tuple[Table, Formula]:

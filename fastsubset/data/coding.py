@@ -29,7 +29,7 @@ def code_terms(
     """
     reduced = {variable: _reduced_part(variable, values[variable]) for variable in formula.variables}
     factors = {variable for variable, part in reduced.items() if part.levels is not None}
-    full = {variable: _full_part(reduced[variable]) for variable in factors}
+    full = {variable: every_level(variable, reduced[variable].levels or ()) for variable in factors}
     return tuple(
         tuple(full[variable] if variable in kept else reduced[variable] for variable in term)
         for term, kept in zip(formula.terms, keeps or keep_every_level(formula, factors), strict=True)
@@ -83,15 +83,22 @@ def _reduced_part(variable: Expr, value: Value) -> Part:
     )
 
 
-def _full_part(reduced: Part) -> Part:
-    levels = reduced.levels or ()
-    return Part(reduced.variable, tuple(range(len(levels))), levels, levels)
+def every_level(variable: Expr, levels: tuple[str, ...]) -> Part:
+    """The part of a factor that has an indicator for each level."""
+    return Part(variable, tuple(range(len(levels))), levels, levels)
+
+
+def full_part(variable: Expr, value: Value | None) -> Part:
+    """All of a variable's columns, or each level that it uses. With no value, it is one numeric column."""
+    if isinstance(value, Factor):
+        return every_level(variable, value.used_levels())
+    return number_part(variable) if value is None else _reduced_part(variable, value)
 
 
 def named_part(variable: Expr, value: Value, suffix: str) -> Part:
     """The one column of a variable whose name ends in the suffix: a level, a contrast or a degree."""
     reduced = _reduced_part(variable, value)
-    for part in (_full_part(reduced), reduced):
+    for part in (every_level(variable, reduced.levels or ()), reduced):
         if suffix in part.suffixes:
             return single_column([part], part.suffixes.index(suffix))[0]
     raise InputError(f"{spell(variable)!r} has no level or column {suffix!r}.")

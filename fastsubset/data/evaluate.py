@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from .coding import named_part, term_matrix
-from .functions import FACTOR_MAKERS, FUNCTIONS, STATEFUL
+from .functions import FACTOR_MAKERS, FUNCTIONS, STATEFUL, State
 from .parser import CONTRASTS, advice
 from .syntax import DOT, Call, Column, Expr, Literal, spell
 from .table import Table
@@ -51,6 +51,11 @@ class Evaluator:
             raise InputError(f"{spell(variable)} does not give one value for each row of the data.")
         return value  # type: ignore[no-any-return]
 
+    def state(self, call: Call) -> State:
+        """What a call has learnt from the training data, or where it is to put that."""
+        state: State = self.learnt.setdefault(call, {})
+        return state
+
     def _column(self, name: str, meant_as_factor: bool = False) -> Value:
         value = self.table.column(name, meant_as_factor or self.learnt.get(name, False))
         if not self.replaying:
@@ -76,9 +81,9 @@ class Evaluator:
             raise InputError("A dot stands for terms, so it cannot be a function's argument or the response.")
         match call:
             case Call("column", (variable, Literal(str(suffix)))):
-                if call not in self.learnt:
-                    self.learnt[call] = named_part(variable, self(variable), suffix)
-                return self._evaluate(Column(spell(call), (self.learnt[call],)))
+                if not (state := self.state(call)):
+                    state["part"] = named_part(variable, self(variable), suffix)
+                return self._evaluate(Column(spell(call), (state["part"],)))
             case Call("column", _):
                 raise InputError(f'In {spell(call)}: it takes a variable and a name, as in column(g, "b").')
             case Call("as.numeric", (str(column),)) if (numbers := self._written_numbers(column)) is not None:
@@ -99,7 +104,7 @@ class Evaluator:
                 case _:
                     arguments.append(self._evaluate(argument, wants_factor))
         if name in STATEFUL:
-            keywords["state"] = self.learnt.setdefault(call, {})
+            keywords["state"] = self.state(call)
         try:
             return FUNCTIONS[name](*arguments, **keywords)
         except InputError as error:

@@ -213,14 +213,14 @@ def _orthogonal(values: Floats, degree: int, state: State) -> list[Floats]:
 
 def _scale(x: Any, center: bool | float = True, scale: bool | float = True, *, state: State) -> Floats:
     values = _finite_column(x)
-    if not state:
+    if (center is True or scale is True) and not state:
         seen = values[~np.isnan(values)]
         state["center"] = seen.sum() / len(seen) if center is True else float(center)
-        spread = np.sqrt(np.sum((seen - state["center"]) ** 2) / (len(seen) - 1))
-        state["scale"] = spread if scale is True else 1.0 if scale is False else float(scale)
+        state["spread"] = np.sqrt(np.sum((seen - state["center"]) ** 2) / (len(seen) - 1))
         if scale is True and center is True and len(np.unique(seen)) < 2:
             raise InputError("a constant cannot be scaled.")
-    scaled: Floats = (values - state["center"]) / state["scale"]
+    divisor = state["spread"] if scale is True else 1.0 if scale is False else float(scale)
+    scaled: Floats = (values - (state["center"] if center is True else float(center))) / divisor
     return scaled
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -105,6 +106,11 @@ def from_dictionary(column: Any) -> pd.Categorical:
     return pd.Categorical.from_codes(np.concatenate(codes), levels, stored.type.ordered)
 
 
+def declared_factor(column: ExtensionArray) -> ExtensionArray:
+    """An Arrow dictionary as a Categorical, and any other column as it is."""
+    return sort_categories(from_dictionary(column)) if _is_dictionary(column) else column
+
+
 def as_numbers(value: Value, label: str, if_two_levels: str = "") -> Floats:
     """The values as numbers, which TRUE and FALSE are and other factors are not."""
     if not isinstance(value, Factor):
@@ -130,9 +136,7 @@ def read_column(column: ExtensionArray, name: str, meant_as_factor: bool) -> Val
     """The values of a column whose dtype does not say that it is numeric."""
     import pandas as pd
 
-    if _is_dictionary(column):
-        column = sort_categories(from_dictionary(column))
-    if isinstance(column, pd.Categorical):
+    if isinstance(column := declared_factor(column), pd.Categorical):
         factor = Factor(
             column.codes.astype(np.int64), tuple(map(level_name, column.categories)), bool(column.ordered)
         )
@@ -152,8 +156,14 @@ def read_column(column: ExtensionArray, name: str, meant_as_factor: bool) -> Val
             )
         if (parsed := numbers_in_text(list(map(str, distinct)), factor.counts(), name)) is not None:
             return np.append(parsed, np.nan)[codes]
-        _warn_of_lookalikes(factor, name)
+        _warn_of_lookalikes(factor.levels, len(codes), name)
     return factor.with_levels(sorted_levels(factor.levels))
+
+
+def check_labels(cells: Counter[str], name: str) -> None:
+    """Judge, as `read_column` does, text that was read in pieces. Each cell comes with its number of rows."""
+    numbers_in_text(list(cells), np.array(list(cells.values())), name)
+    _warn_of_lookalikes(list(cells), cells.total(), name)
 
 
 def may_be_text(column: ExtensionArray) -> bool:
@@ -197,10 +207,10 @@ def _factorize(column: ExtensionArray, name: str) -> tuple[Ints, ExtensionArray]
         raise InputError(f"Column {name!r} must hold one value a row, not lists or mappings.") from None
 
 
-def _warn_of_lookalikes(text: Factor, name: str) -> None:
+def _warn_of_lookalikes(levels: Sequence[str], rows: int, name: str) -> None:
     """North, north and "north." are three levels, as in R, but are more often one that was mistyped."""
     seen: dict[str, str] = {}
-    for level in text.levels if len(text.levels) < len(text.codes) else ():  # else they are row names
+    for level in levels if len(levels) < rows else ():  # else they are row names
         first = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().strip().rstrip("."), level)
         if first != level:
             warn(

@@ -1,15 +1,21 @@
 """A design in the core's terms: its QR factor, and its terms as constraints."""
 
+import math
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Floats
 from ..core.constraints import Constraints
 from ..core.fit import Fit
-from ..core.qr import QR, MagnitudeError, column_precisions, factorize
+from ..core.qr import QR, MagnitudeError, column_precisions, factorize, from_moments
 from ..data import Design
+from ..data.coding import Coding
+from ..data.reduced import ReducedDesign, ReducedSource, recode
 from ..data.syntax import names_in
+from ..data.table import surely_finite
 
 
 def inherited_precision(design: Design) -> Floats | None:
@@ -37,10 +43,15 @@ def inherited_precision(design: Design) -> Floats | None:
 
 def _input_precisions(design: Design) -> dict[str, float] | None:
     """How coarsely the data's numeric columns that `x` is made from were stored. None if they are `x`."""
-    if design.schema.coded is None:
-        return None
-    names, values = design.input_columns()
-    return dict(zip(names, column_precisions(values).tolist(), strict=True))
+    if isinstance(design, ReducedDesign):
+        return dict(design.source.precisions)
+    return None if design.schema.coded is None else named_precisions(*design.input_columns())
+
+
+def named_precisions(names: Sequence[str], values: Floats) -> dict[str, float]:
+    """Of the data's columns. A function such as `ifelse` can use a row in which they are not finite."""
+    finite = values if surely_finite(values) else np.nan_to_num(values, posinf=0.0, neginf=0.0)
+    return dict(zip(names, column_precisions(finite).tolist(), strict=True))
 
 
 def precision_of(design: Design) -> Floats:
@@ -58,7 +69,19 @@ def _would_lose_rank(design: Design, precision: float) -> bool:
 
 
 def _factorize(design: Design, precision: Floats | None) -> QR:
+    if isinstance(design, ReducedDesign) and precision is not None:
+        return reduced_qr(design.source, design.schema.coding, design.intercept, precision)
     return factorize(design.x, design.target, design.weights, design.intercept, precision)
+
+
+def reduced_qr(source: ReducedSource, coding: Coding, intercept: bool, precision: Floats) -> QR:
+    """Of some of the reduced data's terms, in any coding."""
+    rows = recode(np.vstack([source.root, source.mean]), source.coding, coding)
+    mean, noise = rows[-1] * intercept, source.noise * np.linalg.norm(rows[:-1], axis=0)
+    rows[-1] *= math.sqrt(source.weight)  # without an intercept, the means are one more row
+    qr = from_moments(rows[: len(rows) - intercept], mean, precision, source.n, source.weight, intercept)
+    least = np.pad(noise, (0, len(qr.noise) - len(noise))) / qr.scale
+    return replace(qr, noise=np.maximum(qr.noise, least * qr.r.any(axis=0)))
 
 
 def qr_of(design: Design) -> QR:
