@@ -1,0 +1,46 @@
+"""The rows of a logistic or Poisson problem, which no QR factor can stand for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats
+from ..core.families import Family
+from ..core.likelihood import maximise
+
+_PERFECT = 1e-22  # of the counts: the deviance of means that are right to eleven digits
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """With the columns of the problem's QR factor, which judges their rank."""
+
+    family: Family
+    x: Floats
+    y: Floats  # for the binomial, the share of successes
+    weights: Floats | None  # for the binomial, the trials
+    offset: Floats | None
+    intercept: bool
+
+    @cached_property
+    def perfect(self) -> float:
+        """A deviance this small is zero."""
+        return _PERFECT * float(self.y.sum() if self.weights is None else self.weights @ self.y)
+
+    @cached_property
+    def null(self) -> tuple[float, float]:
+        """The deviance and the intercept of the model with no predictors."""
+        fit = maximise(self.family, self.x[:, :0], self.y, self.weights, self.offset, self.intercept)
+        return fit.deviance * (fit.deviance > self.perfect), float(
+            np.nan_to_num(fit.coef[0], posinf=0, neginf=0)
+        )
+
+    @property
+    def null_deviance(self) -> float:
+        return self.null[0]
+
+    @cached_property
+    def constant(self) -> float:
+        """−2 log-likelihood less the deviance."""
+        return self.family.saturated(self.y, self.weights)
