@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,14 +13,20 @@ from ..arrays import Bools
 from ..errors import Argument, InputError, warn
 from .coding import code_terms, make_unique
 from .design import Design, Source, checked, columns_for_dot, warn_row_names
-from .formula import Formula, read_formula, update_formula
+from .formula import Formula, Singles, read_formula, update_formula
 from .frames import as_frame, has_names, labels_of
+from .matrices import BORROWED_FROM, Numbered, dense, is_sparse, read_sparse, surely_finite
 from .parser import parse
 from .reduced import Reduced
 from .rows import as_array, read_classes, read_numbers, read_rows, read_weights
 from .schema import Schema, array_schema
 from .syntax import DOT, names_in, replace_dot
-from .table import Snapshot, Table, surely_finite
+from .table import Snapshot, Table, column_labels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WIDE_FRAME = 200  # columns, from which it pays to look whether all can be read as one array
 
 
 def data_pair(formula: Any, data: Any, X: Any, y: Any) -> tuple[Any, Any]:
@@ -48,20 +55,24 @@ def build_design(
     subset: Any = None,
     intercept: bool = True,
     binary: bool = False,
+    borrow: bool = False,
 ) -> Design:
     """Check and copy the data, given as `(formula, data)` or as `(X, y)`.
 
     `weights` is a column's name or one value a row; `subset` is a mask, row positions or an Index of labels.
     `intercept=False` removes the intercept, from a formula too. If `binary`, a response that is a factor of
-    two levels becomes 0 and 1.
+    two levels becomes 0 and 1. With `borrow`, a large X is not copied: see `Design.borrowed`.
     """
-    if weights is None and subset is None and _is_flag(intercept) and _are_number_arrays(first, second):
+    as_given = (
+        weights is None and subset is None and _is_flag(intercept) and _are_number_arrays(first, second)
+    )
+    if as_given and not (borrow and first.size >= BORROWED_FROM):
         x, y = first.astype(np.float64), second.astype(np.float64)
         if surely_finite(x) and surely_finite(y):
             return Design(array_schema(x.shape[1], bool(intercept), binary), x, y)
         del x
     schema, source = read_data(
-        first, second, weights=weights, subset=subset, intercept=intercept, binary=binary
+        first, second, weights=weights, subset=subset, intercept=intercept, binary=binary, borrow=borrow
     )
     return source.design(schema)
 
@@ -74,6 +85,7 @@ def read_data(
     subset: Any = None,
     intercept: bool = True,
     binary: bool = False,
+    borrow: bool = False,
 ) -> tuple[Schema, Source]:
     """The first half of `build_design`: no variable is evaluated yet, and so no row is dropped."""
     if not _is_flag(intercept):
@@ -85,7 +97,7 @@ def read_data(
     if second is None or isinstance(second, str):
         raise InputError("Give a formula and then its data, or X and then the values of y.")
     table, formula = (
-        _read_formula(first, second) if isinstance(first, str) else _read_xy(first, second, binary)
+        _read_formula(first, second) if isinstance(first, str) else _read_xy(first, second, binary, borrow)
     )
     source = Source(
         table,
@@ -109,7 +121,7 @@ def coded_on_all_rows(schema: Schema, source: Source) -> Schema:
 def design_of_terms(schema: Schema, source: Source, kept: Bools) -> Design:
     """The model of some terms, so that the others cost no rows. A coded schema keeps its contrasts."""
     whole = schema.formula
-    formula = replace(whole, terms=tuple(compress(whole.terms, kept)), removed=whole.variables)
+    formula = replace(whole, terms=tuple(compress(whole.terms, kept)), removed=tuple(whole.variables))
     keeps = None if schema.coded is None else list(compress(schema.keeps, kept))
     return source.design(schema.with_formula(checked(formula, source.table)), keeps)
 
@@ -134,7 +146,7 @@ def _read_formula(text: str, data: Any) -> tuple[Table, Formula]:
     table = Snapshot(frame, labels_of(data))
     has_dot = table.others and replace_dot(right, "") != right
     columns, left_out = columns_for_dot(table) if has_dot else (table.names, [])
-    formula = read_formula(text, columns)
+    formula = read_formula(text, tuple(columns))
     if left_out:
         typed = {*names_in(response or DOT), *names_in(right)}
         warn_row_names([name for name in left_out if name not in typed])
@@ -159,41 +171,60 @@ def _why_not_reduced(weights: Any, subset: Any) -> tuple[str | Argument, ...]:
     return ("A binomial model needs the data's rows. Reduced data serves only least squares.",)
 
 
-def _read_xy(x: Any, y: Any, binary: bool) -> tuple[Table, Formula]:
-    table = read_x(x).or_labelled(labels_of(y))
+def _read_xy(x: Any, y: Any, binary: bool, borrow: bool) -> tuple[Table, Formula]:
+    table = read_x(x, borrow).or_labelled(labels_of(y))
     columns, left_out = columns_for_dot(table)
     warn_row_names(left_out)
     values = read_classes(y, table) if binary else read_numbers(y, table, "y")
     label = getattr(y, "name", None)
     response = label if isinstance(label, str) and label else "y"
-    if label == response and _holds(table, response, values):
+    if label == response and response in table.names and _holds(table, response, values):
         warn(f"Left out the response {label!r} from the predictors.")
         columns = tuple(name for name in columns if name != label)
     else:
-        (response,) = make_unique([response], table.names)
+        (response,) = make_unique([response], table.names) if response in table.names else (response,)
         table.others[response] = values
-    return table, Formula(response, tuple(zip(columns)), True)
+    return table, Formula(response, Singles(columns), True)
 
 
 def _holds(table: Table, name: str, values: Any) -> bool:
     """Whether the table's column of this name has these values."""
     if isinstance(values, np.ndarray):
-        place = table.positions.get(name)
-        return place is not None and np.array_equal(table.numbers[:, place], values, equal_nan=True)
+        column = table.column(name) if name in table.positions and name not in table.repeated else None
+        return isinstance(column, np.ndarray) and np.array_equal(column, values, equal_nan=True)
     return name in table.others and bool(values.equals(table.others[name]))
 
 
-def read_x(x: Any) -> Table:
-    """A copy of X, in which booleans are 0 and 1, as dummies are meant."""
+def read_x(x: Any, borrow: bool = False) -> Table:
+    """A copy of X, in which booleans are 0 and 1, as dummies are meant. A large X may be borrowed instead."""
+    if is_sparse(x):
+        matrix = read_sparse(x, "X")
+        return Table(Numbered(matrix.shape[1]), matrix)
     if has_names(x):
         frame = as_frame(x, "X")
     else:
         array = as_array(x, "X")
         if array.ndim not in (1, 2):
-            raise InputError(f"X must be a frame or a dense 2-D array, not {type(x).__name__} {array.shape}.")
+            raise InputError(f"X must be a frame or a 2-D array, not {type(x).__name__} {array.shape}.")
         array = array[:, None] if array.ndim == 1 else array
-        names = array_schema(array.shape[1], True).inputs
         if array.dtype.kind in "biuf":
-            return Table(names, array.astype(np.float64))
-        frame = as_frame(array, "X").set_axis(names, axis=1)
+            return _array_table(Numbered(array.shape[1]), array, None, borrow)
+        frame = as_frame(array, "X").set_axis(list(Numbered(array.shape[1])), axis=1)
+    if frame.shape[1] >= _WIDE_FRAME and _is_of_one_number_type(frame):
+        names = column_labels(frame)
+        if len(set(names)) == len(names):
+            array = frame.to_numpy()
+            if not np.may_share_memory(array, frame.iloc[:, 0].to_numpy()):  # pandas had to gather them
+                return Table(names, array if borrow else dense(array), labels_of(x))
+            return _array_table(names, array, labels_of(x), borrow)
     return Snapshot(frame, labels_of(x), "biuf").copy_numbers(frame)
+
+
+def _is_of_one_number_type(frame: pd.DataFrame) -> bool:
+    first, *others = set(frame.dtypes.tolist())
+    return not others and isinstance(first, np.dtype) and first.kind in "biuf"
+
+
+def _array_table(names: Sequence[str], array: Any, labels: pd.Index | None, borrow: bool) -> Table:
+    borrowed = borrow and array.size >= BORROWED_FROM
+    return Table(names, array if borrowed else array.astype(np.float64), labels, borrowed)

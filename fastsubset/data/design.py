@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,10 +16,11 @@ from . import limits
 from .coding import Coding, code_terms, column_names, model_matrix, number_part
 from .evaluate import CONSTANTS, Evaluator
 from .formula import Formula, Variables, update_formula
+from .matrices import dense, find_names, nonfinite_columns, only_columns, surely_finite
 from .rows import is_suspect, naming_missing, usable_rows, weighted_rows
 from .schema import Schema, Term, TermKey
 from .syntax import Call, Expr, Literal, names_in, spell
-from .table import Table, listing, surely_finite
+from .table import Table, listing
 from .values import Factor, Value, as_factor
 
 if TYPE_CHECKING:
@@ -58,6 +59,9 @@ class Design:
 
     The arrays are contiguous and are shared between designs, so nothing may write to them. They are not
     flagged read-only only because Numba would compile each kernel again for such arrays.
+
+    `x` is a CSC array if X was sparse, and may have any type and layout if it is `borrowed`. In a model from
+    `select` it is always dense float64.
     """
 
     schema: Schema
@@ -85,6 +89,23 @@ class Design:
     def has_rows(self) -> bool:
         """False for reduced data, which refuses to give `x`, `y` or anything else with a value a row."""
         return True
+
+    @property
+    def borrowed(self) -> bool:
+        """Whether it holds the caller's own X, and so must give way to `keeping` before the call ends."""
+        return self._source is not None and self._source.table.borrowed
+
+    def keeping(self, columns: Iterable[int] | None) -> Design:
+        """A borrowed design with its own copy of these columns, or of all. The others become empty."""
+        table, names = self.table, self.schema.formula.names
+        if columns is None:
+            kept = table.keeping(None)
+            x = kept.numbers if self.x is table.numbers else self.x.copy("K")
+        else:
+            some = np.unique(np.fromiter(columns, np.int64))
+            inputs = find_names([names[j] for j in some.tolist()], table.numeric)
+            kept, x = table.keeping(np.fromiter(inputs.values(), np.int64)), only_columns(self.x, some)
+        return replace(self, x=x, _source=replace(self.source, table=kept))
 
     @property
     def weighted(self) -> bool:
@@ -144,7 +165,7 @@ class Design:
         """The names and the values of the data's numeric columns that `x` is made from."""
         positions = self.table.positions
         names = [name for name in self.schema.formula.inputs if name in positions]
-        values = self.table.numbers[:, [positions[name] for name in names]]
+        values = dense(self.table.numbers[:, [positions[name] for name in names]])
         return names, values if self._rows is None else values[self._rows]
 
     def factor(self, term_position: int) -> Factor | None:
@@ -236,7 +257,7 @@ class Design:
     def source(self) -> Source:
         if self._source is not None:
             return self._source
-        table = Table(self.columns, self.x)
+        table = Table(self.schema.inputs, self.x)
         table.others["y"] = self.y
         return Source(table)
 
@@ -247,7 +268,7 @@ class Design:
     def _take(self, columns: list[int], formula: Formula, coding: Coding | None) -> Design:
         schema = replace(self.schema, formula=formula, typed=None, coded=coding)
         return Design(
-            schema, self.x[:, columns], self.y, self.offset, self.weights, self._same_rows, self._rows
+            schema, dense(self.x[:, columns]), self.y, self.offset, self.weights, self._same_rows, self._rows
         )
 
     def _updated(self, text: str) -> Formula:
@@ -257,6 +278,7 @@ class Design:
         formula, source = self.schema.formula, self.source
         variables = (formula.response, *formula.variables, *formula.offsets)
         used = {source.weights_column, *(name for variable in variables for name in names_in(variable))}
+        source.table.require_whole("The rest of X")
         columns, left_out = columns_for_dot(source.table)
         warn_row_names([name for name in left_out if name not in used])
         return [(name,) for name in columns if name not in used]
@@ -282,7 +304,7 @@ def evaluate_formula(schema: Schema, source: Source, evaluate: Evaluator) -> Eva
     suspects: dict[str, Value] = {spell(formula.response): y} if is_suspect(y) else {}
     suspects |= {spell(variable): value for variable, value in values.items() if is_suspect(value)}
     if x is not None and is_suspect(x):
-        suspects |= {formula.names[j]: x[:, j] for j in np.flatnonzero(~np.isfinite(x).all(axis=0))}
+        suspects |= nonfinite_columns(x, formula.names)
     if offset is not None and is_suspect(offset):
         suspects[" + ".join(map(spell, formula.offsets))] = offset
     return Evaluated(y, offset, x, values, suspects)
@@ -311,7 +333,7 @@ def _assemble(schema: Schema, source: Source, keeps: list[set[Expr]] | None) -> 
             classes = _classes(y, schema)
         y = y.with_levels(classes).codes.astype(np.float64)
     if x is not None:
-        x = x[keep]
+        x = x if rows is None else x[rows]
     else:
         values = {variable: value[keep] for variable, value in values.items()}
         with naming_missing(missing):
@@ -351,7 +373,7 @@ def _least_width(variable: Expr) -> int:
     return 1
 
 
-def columns_for_dot(table: Table) -> tuple[tuple[str, ...], list[str]]:
+def columns_for_dot(table: Table) -> tuple[Sequence[str], list[str]]:
     """The columns that a dot stands for, and the row names that it leaves out."""
     left_out = table.row_names()
     return tuple(name for name in table.names if name not in left_out) if left_out else table.names, left_out

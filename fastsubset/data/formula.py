@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
+from typing import Any
 
 from ..errors import InputError
 from . import limits
@@ -32,18 +33,36 @@ _MOST_SHOWN = 30
 
 
 @dataclass(frozen=True)
+class Singles(Sequence[Variables]):
+    """A term for each column of X, with no work for each until it is asked for."""
+
+    names: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, at: Any) -> Any:
+        return tuple(zip(self.names[at])) if isinstance(at, slice) else (self.names[at],)
+
+    def __iter__(self) -> Iterator[Variables]:
+        return zip(self.names)
+
+
+@dataclass(frozen=True)
 class Formula:
     """A formula with every operator and dot expanded. Terms are ordered by their number of variables."""
 
     response: Expr
-    terms: tuple[Variables, ...]
+    terms: Sequence[Variables]
     intercept: bool
     offsets: Variables = ()
     removed: Variables = ()  # variables that were typed but are in no term
 
     @cached_property
-    def variables(self) -> Variables:
+    def variables(self) -> Sequence[Expr]:
         """The variables of the terms, each once."""
+        if isinstance(self.terms, Singles):
+            return self.names
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
 
     @cached_property
@@ -52,8 +71,10 @@ class Formula:
         return tuple(dict.fromkeys(name for variable in self.variables for name in names_in(variable)))
 
     @cached_property
-    def names(self) -> tuple[str, ...]:
+    def names(self) -> Sequence[str]:
         """The terms that are a column of the data as it stands."""
+        if isinstance(self.terms, Singles):
+            return self.terms.names
         return tuple(term[0] for term in self.terms if len(term) == 1 and isinstance(term[0], str))
 
     @property

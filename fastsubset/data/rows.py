@@ -11,7 +11,8 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..errors import InputError, UnknownColumnError, warn
 from .frames import as_frame, find_labels, match_same_labels
-from .table import Table, listing, surely_finite
+from .matrices import surely_finite
+from .table import Table, listing
 from .values import Factor, Value, as_numbers, missing_rows, read_column
 
 WEIGHTS = "(weights)"  # their label among the variables

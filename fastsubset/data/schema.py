@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import accumulate, combinations
@@ -25,18 +25,20 @@ from .coding import (
     width,
 )
 from .evaluate import Evaluator, Learnt
-from .formula import Formula, Variables
+from .formula import Formula, Singles, Variables
 from .frames import as_frame, has_names, labels_of
+from .matrices import Matrix, Numbered, dense, find_names, is_sparse, read_sparse
 from .parser import parse
 from .rows import as_array, naming_missing
-from .syntax import Column, Expr, has_dot, spell
-from .table import Snapshot, Table, Window
+from .syntax import Column, Expr, has_dot, names_in, spell
+from .table import Table, column_labels, windows
 from .values import Factor, missing_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _LONGEST_CAPTION = 400
+_MANY_COLUMNS = 50  # of new data, from which it pays to leave out those that are not used
 _BLOCK_NUMBERS = 1 << 21  # 16 MB: enough to repay the work that is done in Python for each column
 
 TermKey = frozenset[Hashable]  # equal for the same term in any design, whether spelt a:b or b:a
@@ -59,7 +61,7 @@ class Schema:
     """
 
     formula: Formula
-    inputs: tuple[str, ...]  # the names of the data's columns, or of X's
+    inputs: Sequence[str]  # the names of the data's columns, or of X's
     given_as: Literal["formula", "frame", "array"]  # the last two are X, with and without names
     typed: str | None = None  # the formula's text
     coded: Coding | None = None
@@ -87,7 +89,7 @@ class Schema:
     def columns(self) -> tuple[str, ...]:
         """R's coefficient names, without the intercept's."""
         if self._names_are_columns and "(Intercept)" not in self.formula.names:
-            return self.formula.names
+            return tuple(self.formula.names)
         return make_unique((name for parts in self.coding for name in column_names(parts)), ["(Intercept)"])
 
     @cached_property
@@ -213,33 +215,51 @@ class Schema:
         """
         if hasattr(new, "iloc") and new.ndim == 1:  # one named column, or else one row
             new = new.to_frame() if str(new.name) in self.inputs else new.to_frame().T
-        frame = self._new_frame(new)
-        whole, columns = Snapshot(frame), max(1, self.starts[-1], frame.shape[1])
-        step = max(1, least_rows, _BLOCK_NUMBERS // columns)
+        step = max(1, least_rows, _BLOCK_NUMBERS // max(1, self.starts[-1], len(self._used)))
+        by_name = self.given_as == "formula" or has_names(new)
         summaries, offsets = [], []
-        for start in range(0, max(1, len(frame)), step):
-            x, offset = self.model_matrix(Window(whole, frame, slice(start, start + step)), unseen != "nan")
+        for table in self._frame_blocks(new, step) if by_name else self._array_blocks(new, step):
+            x, offset = self.model_matrix(table, unseen != "nan")
             summaries.append(summarise(x))
             offsets += [] if offset is None else [offset.copy()]  # a view would keep its whole block
         return np.concatenate(summaries), np.concatenate(offsets) if offsets else None, labels_of(new)
 
-    def _new_frame(self, new: Any) -> pd.DataFrame:
-        """Columns go by position if either the model's X or the new data did not name them."""
-        inputs = self.inputs
-        if self.given_as == "formula" or has_names(new):
-            frame = as_frame(new, "The new data")
-            if self.given_as != "array" or not inputs or not set(inputs).isdisjoint(frame.columns):
-                return frame
-        else:
-            array = as_array(new, "the new data")
-            if array.ndim == 1:
-                array = array[:, None] if len(inputs) == 1 else array[None]
-            frame = as_frame(array, "The new data")
-        if frame.shape[1] != len(inputs):
-            raise InputError(f"The new data must have the {len(inputs)} columns of X, not {frame.shape[1]}.")
-        renamed = frame.copy(deep=False)
-        renamed.columns = list(inputs)
-        return renamed
+    def _frame_blocks(self, new: Any, step: int) -> Iterator[Table]:
+        """Columns go by position if the model's X did not name them, and the new data does not use ours."""
+        frame = as_frame(new, "The new data")
+        labels = column_labels(frame)
+        if self.given_as == "array" and self.inputs and not any(label in self.inputs for label in labels):
+            self._require_width(len(labels))
+            frame = frame.iloc[:, list(self._used.values())].set_axis(list(self._used), axis=1)
+        elif len(labels) > _MANY_COLUMNS and self._used.keys() <= set(labels):
+            frame = frame.loc[:, [label in self._used for label in labels]]
+        return windows(frame, step)
+
+    def _array_blocks(self, new: Any, step: int) -> Iterator[Table]:
+        """Only the model's columns are read, and sparse ones are made dense a block at a time."""
+        array: Matrix = read_sparse(new, "The new data") if is_sparse(new) else as_array(new, "the new data")
+        if array.ndim == 1:
+            array = array[:, None] if len(self.inputs) == 1 else array[None]
+        if array.ndim != 2:
+            raise InputError(f"The new data is not a table: its shape is {array.shape}.")
+        self._require_width(array.shape[1])
+        names, columns = list(self._used), list(self._used.values())
+        if array.dtype.kind not in "biuf":
+            return windows(as_frame(array[:, columns], "The new data").set_axis(names, axis=1), step)
+        if is_sparse(array):
+            array, columns = array[:, columns].tocsr(), list(range(len(names)))
+        starts = range(0, max(1, array.shape[0]), step)
+        return (Table(names, dense(array[start : start + step][:, columns])) for start in starts)
+
+    def _require_width(self, count: int) -> None:
+        if count != len(self.inputs):
+            raise InputError(f"The new data must have the {len(self.inputs)} columns of X, not {count}.")
+
+    @cached_property
+    def _used(self) -> dict[str, int]:
+        """The data's columns that the terms and the offsets use, and their positions."""
+        formula = self.formula
+        return find_names([*formula.inputs, *(n for v in formula.offsets for n in names_in(v))], self.inputs)
 
     @cached_property
     def _factors(self) -> set[Expr]:
@@ -275,5 +295,5 @@ class Schema:
 @lru_cache(maxsize=8)
 def array_schema(count: int, intercept: bool, binary: bool = False) -> Schema:
     """Of a bare array, whose columns are called x0, x1 and so on."""
-    names = tuple(f"x{j}" for j in range(count))
-    return Schema(Formula("y", tuple(zip(names)), intercept), names, "array", binary=binary)
+    names = Numbered(count)
+    return Schema(Formula("y", Singles(names), intercept), names, "array", binary=binary)

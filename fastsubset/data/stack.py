@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from ..arrays import Floats
 from ..errors import InputError
 from .build import read_x
 from .frames import has_names, labels_of, match_same_labels
+from .matrices import dense, surely_finite
 from .rows import as_array, as_floats, read_numbers, read_weights, usable_rows
-from .table import Table, bare_table, listing, surely_finite
+from .table import Table, bare_table, listing
 from .values import as_numbers
 
 
@@ -76,9 +78,9 @@ def _is_frame(data: Any) -> bool:
     return has_names(data) and len(getattr(data, "shape", ())) != 1
 
 
-def _columns(table: Table, names: tuple[str, ...]) -> Floats:
+def _columns(table: Table, names: Sequence[str]) -> Floats:
     if (matrix := table.matrix(names)) is not None:
-        return matrix
+        return dense(matrix)
     return np.column_stack([as_numbers(table.column(name), f"Column {name!r}") for name in names])
 
 

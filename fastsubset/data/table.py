@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import copy
 import difflib
-import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Ints
 from ..errors import InputError, UnknownColumnError
+from .matrices import Matrix, dense
 from .values import Value, holds_row_names, read_column
 
 if TYPE_CHECKING:
@@ -21,32 +22,48 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE = 8192  # a frame is converted in slices, so that the conversion is no second copy
 
 
-def surely_finite(values: Floats) -> bool:
-    """A one-pass check that allocates nothing. Finite values whose sum overflows also fail it."""
-    # Not a BLAS call: its threads would spin on afterwards, and take the cores from the search.
-    return math.isfinite(np.einsum("i->", values.ravel("K")))
-
-
 class Table:
     """Columns by name. A column that is not plainly numeric is interpreted only when a formula uses it."""
 
-    def __init__(self, names: Sequence[str], numbers: Floats, index: pd.Index | None = None) -> None:
-        self.names = tuple(names)
-        self._hold(self.names, numbers)
+    def __init__(
+        self, names: Sequence[str], numbers: Matrix, index: pd.Index | None = None, borrowed: bool = False
+    ) -> None:
+        self.names = self.numeric = names
+        self.numbers = numbers
+        self.borrowed = borrowed  # whether `numbers` is the caller's own array
+        self.partial = False  # whether X had other columns, which were not kept
         self.others: dict[str, Any] = {}
         self.repeated: set[str] = set()
         self.labels = index
         self._read: dict[tuple[str, bool], Value] = {}
 
     def __len__(self) -> int:
-        return len(self.numbers)
+        return int(self.numbers.shape[0])
 
     def __contains__(self, name: str) -> bool:
-        return name in self.positions or name in self.others
+        return name in self.others or name in self.positions
 
-    def _hold(self, names: tuple[str, ...], numbers: Floats) -> None:
-        self.numeric, self.numbers = names, numbers
-        self.positions = {name: position for position, name in enumerate(names)}
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Of the numeric columns, in `numbers`."""
+        return dict(zip(self.numeric, range(len(self.numeric)), strict=True))
+
+    def keeping(self, columns: Ints | None) -> Table:
+        """With its own copy of these numeric columns, or of all."""
+        if columns is None:
+            table = Table(self.names, self.numbers.copy("K"), self.labels)
+        else:
+            table = Table([self.numeric[j] for j in columns], dense(self.numbers[:, columns]), self.labels)
+        table.others, table.partial = self.others, columns is not None
+        return table
+
+    def require_whole(self, what: str) -> None:
+        """Refuse what needs columns that were not kept."""
+        if self.partial:
+            raise InputError(
+                f"{what} is not at hand: X was so large that only the columns of the models found were kept."
+                " Give lm the columns that you need."
+            )
 
     @property
     def index(self) -> pd.Index:
@@ -68,6 +85,7 @@ class Table:
         if name in self.repeated:
             raise InputError(f"The data has more than one column named {name!r}.")
         if name not in self:
+            self.require_whole(f"The column {name!r}")
             known = {column.casefold(): column for column in self.names[:2000]}
             close = difflib.get_close_matches(name[:200].casefold(), known, n=1)
             hint = (
@@ -79,7 +97,8 @@ class Table:
         """A column's values."""
         self.require(name)
         if name not in self.others:
-            return self.numbers[:, self.positions[name]]
+            position = self.positions[name]
+            return dense(self.numbers[:, position : position + 1])[:, 0]
         column = self.others[name]
         if isinstance(column, np.ndarray):
             return column
@@ -87,11 +106,14 @@ class Table:
             self._read[name, meant_as_factor] = read_column(column, name, meant_as_factor)
         return self._read[name, meant_as_factor]
 
-    def matrix(self, names: tuple[str, ...]) -> Floats | None:
+    def matrix(self, names: Sequence[str]) -> Matrix | None:
         """These columns if all are plainly numeric, without a copy where they lead `numbers`."""
         if self.repeated:
             return None
-        if names == self.numeric[: len(names)] and (leading := self.numbers[:, : len(names)]).flags.forc:
+        if names is self.numeric:
+            return self.numbers
+        leads = isinstance(self.numbers, np.ndarray) and names == self.numeric[: len(names)]
+        if leads and (leading := self.numbers[:, : len(names)]).flags.forc:
             return leading
         if not all(name in self.positions for name in names):
             return None
@@ -108,8 +130,9 @@ class Snapshot(Table):
     def __init__(
         self, frame: pd.DataFrame, labels: pd.Index | None = None, numeric_kinds: str = "iuf"
     ) -> None:
-        names = list(map(str, frame.columns.tolist()))
+        names = column_labels(frame)
         super().__init__(names, np.empty((len(frame), 0)), labels)
+        self.numeric = ()
         self._sources: dict[str, int] = {}
         self._nullable = False
         for position, (name, dtype) in enumerate(zip(names, frame.dtypes.tolist(), strict=True)):
@@ -125,7 +148,8 @@ class Snapshot(Table):
         """Finish the copy, with these columns leading, so that a model matrix of them is a view."""
         sources = self._sources
         order = tuple(dict.fromkeys([*(name for name in first if name in sources), *sources]))
-        self._hold(order, np.empty((len(frame), len(order)), order="F"))
+        self.numeric, self.numbers = order, np.empty((len(frame), len(order)), order="F")
+        self.positions = dict(zip(order, range(len(order)), strict=True))
         targets = np.array([self.positions[name] for name in sources], np.intp)
         missing: dict[str, Any] = {"na_value": np.nan} if self._nullable else {}
         for start in range(0, len(self), _ROWS_AT_ONCE):
@@ -152,6 +176,17 @@ class Window(Table):
         if name in self.others:
             return self._whole.column(name, meant_as_factor)[self._rows]
         return super().column(name)
+
+
+def windows(frame: pd.DataFrame, step: int) -> Iterator[Table]:
+    """A frame, so many rows at a time. There is always one window."""
+    whole = Snapshot(frame)
+    return (Window(whole, frame, slice(start, start + step)) for start in range(0, max(1, len(frame)), step))
+
+
+def column_labels(frame: pd.DataFrame) -> tuple[str, ...]:
+    """As text."""
+    return tuple(map(str, frame.columns.tolist()))
 
 
 def bare_table(n: int, labels: pd.Index | None = None) -> Table:

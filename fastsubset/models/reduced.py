@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -181,7 +181,7 @@ def _named(error: MagnitudeError, reader: ChunkReader, tally: Tally) -> InputErr
     return error.naming(repr([*names, spell(reader.schema.formula.response)][error.column]))
 
 
-def _no_rows(names: tuple[str, ...]) -> Table:
+def _no_rows(names: Sequence[str]) -> Table:
     return Table(names, np.zeros((0, len(names))))
 
 

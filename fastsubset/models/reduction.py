@@ -11,11 +11,12 @@ from ..arrays import Floats
 from ..core.constraints import Constraints
 from ..core.fit import Fit
 from ..core.qr import QR, MagnitudeError, column_precisions, factorize, from_moments
+from ..core.unreduced import Unreduced, blocks
 from ..data import Design
 from ..data.coding import Coding
+from ..data.matrices import dense, is_sparse, surely_finite
 from ..data.reduced import ReducedDesign, ReducedSource, recode
 from ..data.syntax import names_in
-from ..data.table import surely_finite
 
 
 def inherited_precision(design: Design) -> Floats | None:
@@ -57,7 +58,11 @@ def named_precisions(names: Sequence[str], values: Floats) -> dict[str, float]:
 def precision_of(design: Design) -> Floats:
     """How coarsely each column is known, for a QR of other rows or columns than the design's own."""
     precision = inherited_precision(design)
-    return column_precisions(design.x) if precision is None else precision
+    if precision is not None:
+        return precision
+    return np.concatenate(
+        [column_precisions(dense(design.x[:, some])) for some in blocks(design.n, design.p)]
+    )
 
 
 def _would_lose_rank(design: Design, precision: float) -> bool:
@@ -68,10 +73,12 @@ def _would_lose_rank(design: Design, precision: float) -> bool:
     return Fit(coarse, range(design.p)).rank < Fit(exact, range(design.p)).rank
 
 
-def _factorize(design: Design, precision: Floats | None) -> QR:
+def _factorize(design: Design, precision: Floats | None, lazily: bool = False) -> QR:
     if isinstance(design, ReducedDesign) and precision is not None:
         return reduced_qr(design.source, design.schema.coding, design.intercept, precision)
-    return factorize(design.x, design.target, design.weights, design.intercept, precision)
+    if lazily or is_sparse(design.x):
+        return Unreduced(design.x, design.target, design.weights, design.intercept, precision)
+    return factorize(dense(design.x), design.target, design.weights, design.intercept, precision)
 
 
 def reduced_qr(source: ReducedSource, coding: Coding, intercept: bool, precision: Floats) -> QR:
@@ -84,10 +91,10 @@ def reduced_qr(source: ReducedSource, coding: Coding, intercept: bool, precision
     return replace(qr, noise=np.maximum(qr.noise, least * qr.r.any(axis=0)))
 
 
-def qr_of(design: Design) -> QR:
-    """The QR of a design's columns and its response less the offset."""
+def qr_of(design: Design, lazily: bool = False) -> QR:
+    """The QR of a design's columns and its response less the offset: `Unreduced`, if lazy or sparse."""
     try:
-        return _factorize(design, inherited_precision(design))
+        return _factorize(design, inherited_precision(design), lazily)
     except MagnitudeError as error:
         name = (*design.columns, design.response)[error.column]
         weighted = ", once weighted," if design.weighted else ""
