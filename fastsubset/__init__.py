@@ -21,6 +21,7 @@ from .errors import FastsubsetWarning, InputError
 if TYPE_CHECKING:
     from . import datasets
     from .models import LinearModel, anova, compare, lm
+    from .models.ridge import RidgeModel
     from .selection.many import ManySubsets, regsubsets_many
     from .selection.results import Subsets
     from .selection.stability import Stability, stability
@@ -36,6 +37,7 @@ __all__ = [
     "InputError",
     "LinearModel",
     "ManySubsets",
+    "RidgeModel",
     "Stability",
     "Stepwise",
     "Subsets",
@@ -53,6 +55,7 @@ __all__ = [
 
 _PARTS = (
     "models",
+    "models.ridge",
     *(f"selection.{name}" for name in ("subsets", "stepwise", "validation", "stability", "many")),
 )
 

@@ -51,6 +51,13 @@ force_out : str, int, list or mask, optional
     values cost no rows.
 sigma2 : float, optional
     The error variance in Cp. By default it is estimated from the model with every candidate that may enter.
+ridge : float, default 0
+    Minimise RSS + ridge × the sum over terms of ‖the term's centred fitted values‖². For single columns, that
+    is the usual ridge on columns of unit length. A group counts as one term. It makes searches of far more
+    columns than rows provable. The likelihood criteria do not apply, so choose by `cost` or cross-validation.
+cost : float, optional
+    In place of a criterion, minimise the RSS, plus any ridge's penalty, plus cost × size. It is in the units
+    of the RSS: a coefficient enters only if it saves this much.
 time_limit : float, optional
     Seconds of search, not counting reading the data or compiling. When they run out, the result is the best
     found so far, and a warning says that it is not proved.

@@ -12,6 +12,7 @@ from .core.criteria import Criterion
 from .data import build_design
 from .docstrings import shared_parameters
 from .models import LinearModel
+from .selection.candidates import Fitted
 from .selection.stepwise import step
 from .selection.subsets import best_subset, regsubsets
 
@@ -87,15 +88,16 @@ class _Selection(BaseEstimator):  # type: ignore[misc]
             sample_weight = _check_sample_weight(sample_weight, x, dtype=np.float64, ensure_non_negative=True)
         self.model_ = self._select(x, y, {"intercept": self.fit_intercept, "weights": sample_weight})
         places = {name: j for j, name in enumerate(build_design(x[:1], y[:1]).columns)}
-        chosen = [places[name] for name in self.model_.design.columns]
-        coef = np.nan_to_num(self.model_.estimates.coef)  # an aliased column predicts nothing
+        named = self.model_.coef
+        chosen = [places[name] for name in named.index[int(self.fit_intercept) :]]
+        coef = np.nan_to_num(named.to_numpy())  # an aliased column predicts nothing
         self.support_: Bools = np.isin(np.arange(len(places)), chosen)
         self.coef_: Floats = np.zeros(len(places))
         self.coef_[chosen] = coef[int(self.fit_intercept) :]
         self.intercept_ = float(coef[0]) if self.fit_intercept else 0.0
         return self
 
-    def _select(self, x: Any, y: Floats, shared: dict[str, Any]) -> LinearModel:
+    def _select(self, x: Any, y: Floats, shared: dict[str, Any]) -> Fitted:
         """The chosen model. `shared` holds the keywords that every function of data takes."""
         raise NotImplementedError
 
@@ -143,6 +145,8 @@ class _BestSubset(_Selection):
         force_out: Any = None,
         fit_intercept: bool = True,
         sigma2: float | None = None,
+        ridge: float = 0.0,
+        cost: float | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -154,19 +158,23 @@ class _BestSubset(_Selection):
         self.force_out = force_out
         self.fit_intercept = fit_intercept
         self.sigma2 = sigma2
+        self.ridge = ridge
+        self.cost = cost
         self.time_limit = time_limit
         self.n_jobs = n_jobs
 
-    def _select(self, x: Any, y: Floats, shared: dict[str, Any]) -> LinearModel:
-        for name in ("groups", "force_in", "force_out", "sigma2", "time_limit", "n_jobs"):
+    def _select(self, x: Any, y: Floats, shared: dict[str, Any]) -> Fitted:
+        for name in ("groups", "force_in", "force_out", "sigma2", "ridge", "time_limit", "n_jobs"):
             shared[name] = getattr(self, name)
         if self.size is None:
-            found = best_subset(x, y, criterion=self.criterion, nvmax=self.nvmax, progress=False, **shared)
+            unset = self.cost is not None and self.criterion == "bic"
+            shared |= {"criterion": None if unset else self.criterion, "cost": self.cost, "nvmax": self.nvmax}
+            found = best_subset(x, y, progress=False, **shared)
             model = found.best()
         else:
             size = whole(self.size, "size", 0)
             found = regsubsets(x, y, nvmin=0, nvmax=size, progress=False, **shared)
-            model = found.model(found.table["rss"].idxmin()[0])  # type: ignore[index]
+            model = found.model(found.table["objective" if self.ridge else "rss"].idxmin()[0])  # type: ignore[index]
         self.optimal_ = found.optimal
         return model
 
@@ -175,16 +183,16 @@ class _BestSubset(_Selection):
 class BestSubsetRegressor(_Regressor, _BestSubset):
     """Least squares on the provably best features.
 
-    With about as many features as rows, or more, give `nvmax` or `size`. Features can be named only if `X` is
-    a frame.
+    With about as many features as rows, or more, give `nvmax` or `size`, or `ridge` and `cost`.
+    Features can be named only if `X` is a frame.
 
     Parameters
     ----------
     {criterion}
     size : int, optional
-        Keep the features with the least RSS among all sets of this many or fewer, in place of using
-        `criterion` and `nvmax`.
-    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, time_limit, n_jobs}
+        Keep the features with the least RSS, plus any ridge's penalty, among all sets of this many or fewer.
+        It takes the place of `criterion`, `cost` and `nvmax`.
+    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, ridge, cost, time_limit, n_jobs}
 
     Attributes
     ----------
@@ -194,7 +202,7 @@ class BestSubsetRegressor(_Regressor, _BestSubset):
         One coefficient a feature, and zero for those left out.
     intercept_ : float
         The intercept, or zero if there is none.
-    model_ : LinearModel
+    model_ : LinearModel or RidgeModel
         The chosen model, for its summary and diagnostics. It holds a copy of the training data, and so does a
         pickle of the estimator.
     optimal_ : bool
@@ -223,7 +231,7 @@ class BestSubsetSelector(SelectorMixin, _BestSubset):  # type: ignore[misc]
     {criterion}
     size : int, optional
         As for `BestSubsetRegressor`.
-    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, time_limit, n_jobs}
+    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, ridge, cost, time_limit, n_jobs}
 
     Examples
     --------

@@ -36,7 +36,7 @@ def matrix(values: Floats | Bools, index: Labels, columns: Labels) -> pd.DataFra
 
 def criterion_column(criterion: str | float) -> str:
     """The heading of a criterion, which may be a penalty for each coefficient."""
-    return criterion if isinstance(criterion, str) else "criterion"
+    return "objective" if criterion == "cost" else criterion if isinstance(criterion, str) else "criterion"
 
 
 def _own(labels: Labels) -> pd.Index | None:

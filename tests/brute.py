@@ -23,7 +23,7 @@ class Models:
 
     code: np.ndarray  # the terms held, as bits; the first term is the highest bit
     size: np.ndarray
-    norm: np.ndarray  # of the residuals; 0 if the fit is perfect
+    norm: np.ndarray  # of the residuals, with those of a ridge; 0 if the fit is perfect
     error: np.ndarray  # the most that rounding may move that norm
     tie: float
     n: int
@@ -31,6 +31,7 @@ class Models:
     tss: float
     sigma2: float
     columns: int  # that may be in a model
+    ridge: float
 
 
 def _project(a, n, column, uncentred, stored):
@@ -70,6 +71,17 @@ def _enumerate(a, n, code, size, widths, column, uncentred, stored, largest):
         yield from _enumerate(matrices, n, codes, sizes, *rest)
 
 
+def _with_ridge(data, widths, ridge):
+    """Each term again on rows of its own, where the other terms and the response are zero."""
+    blocks = [data]
+    for stop, width in zip(np.cumsum(widths), widths, strict=True):
+        own = data[:, stop - width : stop]
+        own = np.sqrt((own**2).sum(0, keepdims=True)) if width == 1 else own
+        blocks.append(np.zeros((len(own), data.shape[1]), data.dtype))
+        blocks[-1][:, stop - width : stop] = np.sqrt(np.longdouble(ridge)) * own
+    return np.vstack(blocks)
+
+
 def all_models(
     x,
     y,
@@ -81,6 +93,7 @@ def all_models(
     outside=(),
     nvmax=None,
     half_steps=0,
+    ridge=0,
 ):
     """Terms are runs of columns of these widths. `inside` and `outside` are the forced terms' positions.
 
@@ -100,7 +113,11 @@ def all_models(
     if ((centred > uncentred * 1e-13 / 30) & (centred < uncentred * 30e-13))[:p].any():
         raise Ambiguous("a column is on the threshold of being constant")
 
-    room = n - intercept - 1
+    stored = np.append(np.sqrt(w @ np.broadcast_to(half_steps, x.shape) ** 2), 0)
+    room, rows = n - intercept - 1, n
+    if ridge:
+        data, room, longer = _with_ridge(data, widths, ridge), p, np.append(np.full(p, np.sqrt(1 + ridge)), 1)
+        rows, uncentred, centred, stored = len(data), uncentred * longer, centred * longer, stored * longer
     zero = np.zeros(1, object if len(widths) > 62 else np.int64)
     inside = {*inside, *(margin for term in inside for margin in margins[term])}
     # Forced terms go first, so that of some dependent columns it is an unforced one that is aliased.
@@ -109,17 +126,18 @@ def all_models(
     start = np.vstack([data, np.eye(p + 1)])[None][:, :, columns]
     batches = _enumerate(
         start,
-        n,
+        rows,
         zero,
         np.zeros(1, int),
         [widths[term] for term in turns],
         0,
         uncentred,
-        np.append(np.sqrt(w @ np.broadcast_to(half_steps, x.shape) ** 2), 0),
+        stored,
         np.inf if nvmax is None else nvmax,
     )
     parts = [
-        (c, s, np.sqrt((r[:, :n] ** 2).sum(1)), np.sqrt(r[:, n:] ** 2 @ centred**2)) for c, s, r in batches
+        (c, s, np.sqrt((r[:, :rows] ** 2).sum(1)), np.sqrt(r[:, rows:] ** 2 @ centred**2))
+        for c, s, r in batches
     ]
     code, size, norm, spread = map(np.concatenate, zip(*parts, strict=True))
     if inside:
@@ -158,7 +176,11 @@ def all_models(
         allowed &= size <= size[allowed & surely_perfect].min()
     picked = (code[allowed], size[allowed], norm[allowed], error[allowed])
     possible = sum(w for j, w in enumerate(widths) if {j, *margins[j]}.isdisjoint(outside))
-    return Models(*picked, tie or 1.0, n, intercept, float(centred[p] ** 2), sigma2, possible)
+    return Models(*picked, tie or 1.0, n, intercept, float(centred[p] ** 2), sigma2, possible, ridge)
+
+
+class Cost(float):
+    """A criterion: the RSS, plus this for each coefficient."""
 
 
 def loss(models, criterion, norm, size):
@@ -167,6 +189,8 @@ def loss(models, criterion, norm, size):
     with np.errstate(all="ignore"):
         if criterion is None:
             return np.sqrt(rss)
+        if isinstance(criterion, Cost):
+            return rss + criterion * size
         if criterion == "cp" and models.sigma2:
             return rss / models.sigma2 + 2 * k
         if criterion == "adjr2":
@@ -191,6 +215,8 @@ def check_ranking(models, pool, codes, rss, nbest, criterion=None, within=np.inf
     # Norms up to one tie apart must tie. The search rounds them to eighths of one, so up to 9/8 may.
     could_tie = loss(models, criterion, norm - error - models.tie * 9 / 8, size)
     must_tie = loss(models, criterion, norm + error - models.tie, size)
+    summed = 4 * EPS * criterion * size if isinstance(criterion, Cost) else 0 * size  # a sum's own rounding
+    low, high, could_tie, must_tie = low - summed, high + summed, could_tie - summed, must_tie + summed
     limits = (low.min() + within, high.min() + within) if within < np.inf else (np.inf, np.inf)
     fewest, most = (must_tie <= limits[0]).sum(), (could_tie <= limits[1]).sum()
     assert min(nbest, fewest) <= len(codes) <= min(nbest, most), (
@@ -200,7 +226,10 @@ def check_ranking(models, pool, codes, rss, nbest, criterion=None, within=np.inf
     for reported, squares in zip(codes, rss, strict=True):
         i = min(np.searchsorted(code, reported), len(code) - 1)
         assert code[i] == reported and left[i], f"{reported:b} is not allowed at this size, or is repeated"
-        assert abs(np.sqrt(squares) - norm[i]) <= error[i], f"RSS {squares} is not {norm[i] ** 2}"
+        if isinstance(criterion, Cost):
+            assert low[i] <= squares <= high[i], f"the objective {squares} is not {low[i]}"
+        else:
+            assert abs(np.sqrt(squares) - norm[i]) <= error[i], f"RSS {squares} is not {norm[i] ** 2}"
         assert could_tie[i] <= high[left].min(), (
             f"{reported:b} is beaten by {code[left][high[left].argmin()]:b}"
         )
@@ -210,11 +239,15 @@ def check_ranking(models, pool, codes, rss, nbest, criterion=None, within=np.inf
         left[i] = False
 
 
-def check(result, models, nvmin=None, nvmax=None, nbest=1, criterion=None, within=np.inf):
+def check(result, models, nvmin=None, nvmax=None, nbest=1, criterion=None, within=np.inf, cost=None):
     """Assert that a Subsets is right."""
     assert result.optimal
     table, codes = result.table, np.array(codes_of(result.which), object)
-    sizes, rss = table.index.get_level_values("size").to_numpy(), table["rss"].to_numpy()
+    criterion = criterion if cost is None else Cost(cost)
+    sizes = table.index.get_level_values("size").to_numpy()
+    rss = table["objective" if models.ridge or cost is not None else "rss"].to_numpy()
+    if models.ridge and nvmax is None and cost is None:
+        nvmax = max(models.n - models.intercept - 1, nvmin or 0, models.size.min())
     pool = models.size <= (np.inf if nvmax is None else nvmax)
     if criterion == "aicc":
         pool &= models.size + models.intercept + 2 < models.n

@@ -319,6 +319,19 @@ def _options(rng, terms, n):
     return options
 
 
+def _penalised(rng, options, y, ridge):
+    """The options with a ridge, if one is wanted, and with a cost in place of any criterion."""
+    if ridge:
+        options["ridge"] = 10 ** rng.uniform(-4, 2) if rng.random() < 0.3 else 10 ** rng.uniform(-2, 0)
+    if options.pop("criterion", None) is not None:
+        y, w = np.asarray(y), options.get("weights", np.ones(len(y)))
+        tss = w @ (y - np.average(y, weights=w) * options.get("intercept", True)) ** 2
+        options["cost"] = tss * rng.choice([0, 1e-4, 0.003, 0.01, 0.03, 0.1, 0.3, 3]) * rng.uniform(0.5, 1)
+        if "within" in options:
+            options["within"] = tss * rng.uniform(0, 0.05)
+    return options
+
+
 def _is_impossible(models, options, margins):
     """Whether the search is right to refuse."""
     inside, criterion = options.get("force_in", ()), options.get("criterion")
@@ -326,7 +339,8 @@ def _is_impossible(models, options, margins):
         return True
     if criterion and np.isnan(models.sigma2) and (criterion == "cp" or "nvmax" not in options):
         return True
-    hi = min(options.get("nvmax", np.inf), models.n - models.intercept - (3 if criterion == "aicc" else 1))
+    room = models.n - models.intercept - (3 if criterion == "aicc" else 1)
+    hi = min(options.get("nvmax", np.inf), np.inf if models.ridge else room)
     if options.get("nvmin", 0) > hi:
         return True
     return not ((models.size >= options.get("nvmin", 0)) & (models.size <= hi)).any()
@@ -347,8 +361,8 @@ def check_search(first, second, options, widths=None):
         options = options | {"groups": np.repeat(np.arange(len(widths)), widths)}
     forced = {"inside": options.get("force_in", ()), "outside": options.get("force_out", ())}
     known = {"widths": widths, "margins": margins, "half_steps": getattr(x, "half_steps", 0)}
-    models = brute.all_models(np.asarray(x), y, **known, **shared, **forced)
-    search = fs.best_subset if "criterion" in options else fs.regsubsets
+    models = brute.all_models(np.asarray(x), y, **known, **shared, **forced, ridge=options.get("ridge", 0))
+    search = fs.best_subset if "criterion" in options or "cost" in options else fs.regsubsets
     with warnings.catch_warnings(action="ignore", category=fs.FastsubsetWarning):
         try:
             result = search(first, second, **options)
@@ -356,14 +370,16 @@ def check_search(first, second, options, widths=None):
             if _is_impossible(models, options, margins or [()] * x.shape[1]):
                 return
             raise
-    wanted = {
-        name: options[name] for name in ("nvmin", "nvmax", "nbest", "criterion", "within") if name in options
-    }
+    names = ("nvmin", "nvmax", "nbest", "criterion", "within", "cost")
+    wanted = {name: options[name] for name in names if name in options}
     brute.check(result, models, **({"nbest": np.inf} if "within" in options else {}) | wanted)
 
 
-def check_random_search(seed, terms, kind=None):
-    """A random search with so many terms. `kind` is "groups", or one of KINDS or FORMULA_KINDS."""
+def check_random_search(seed, terms, kind=None, penalty=None):
+    """A random search with so many terms. `kind` is "groups", or one of KINDS or FORMULA_KINDS.
+
+    `penalty` is "ridge" for a search with a ridge, by size or by cost, and "cost" for one with no ridge.
+    """
     rng = np.random.default_rng(seed)
     kinds = [*KINDS, *["groups", "formula", "survey"] * 4, "factorial"]
     kind = kind or kinds[rng.integers(len(kinds))]
@@ -379,4 +395,10 @@ def check_random_search(seed, terms, kind=None):
         terms = len(widths)
     else:
         first, second = kind(rng, rng.integers(terms + 2, 2 * terms + 12), terms)
-    check_search(first, second, _options(rng, terms, len(second)), widths)
+    options = _options(rng, terms, len(second))
+    if penalty is not None:
+        options |= {"criterion": "bic"} if penalty == "cost" else {}
+        options = _penalised(
+            rng, options, second["y"] if kind in FORMULA_KINDS else second, penalty == "ridge"
+        )
+    check_search(first, second, options, widths)

@@ -60,6 +60,7 @@ def _subsets(add: Any) -> None:
 
 def _best(add: Any) -> None:
     add("--criterion", type=_criterion, help=f"{_CRITERIA} (default: bic)")
+    add("--cost", type=float, help="in place of a criterion: what each coefficient adds to the RSS")
     add("--nbest", type=int, metavar="N", help="models in all (default: 1)")
     add("--within", type=float, metavar="D", help="every model this close to the best, with its weight")
     _search(add)
@@ -72,6 +73,7 @@ def _search(add: Any) -> None:
     add("--force-in", action="extend", nargs="+", metavar="TERM", help="terms that every model holds")
     add("--force-out", action="extend", nargs="+", metavar="TERM", help="terms that no model holds")
     add("--sigma2", type=float, help=_SIGMA2)
+    add("--ridge", type=float, help="shrink the coefficients, which makes wide data provable (default: 0)")
     add("--time-limit", type=float, metavar="SECONDS", help="then report the best found, as not proved")
     add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
     add("--progress", action=argparse.BooleanOptionalAction, help="a bar (default: on a terminal)")

@@ -69,7 +69,6 @@ def _best(formula: str, data: pd.DataFrame, **options: Any) -> Report:
 
 def _search_report(found: Subsets) -> Report:
     table, bound = found.table.reset_index(), found.bound
-    scale = "criterion" if isinstance(found.criterion, float) else found.criterion or "bic"
     facts = {"method": found.method, "criterion": found.criterion, "optimal": found.optimal}
     return Report(
         text=found.__repr__,
@@ -79,7 +78,7 @@ def _search_report(found: Subsets) -> Report:
             "bound": bound if isinstance(bound, float) else bound.to_dict(),
             "models": records(table),
         },
-        charts={"inclusion": lambda: found.plot(scale), "criteria": found.plot_criteria},
+        charts={"inclusion": found.plot, "criteria": found.plot_criteria},
     )
 
 

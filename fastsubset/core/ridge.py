@@ -15,7 +15,7 @@ from .qr import QR, factorize
 
 def _term_factors(r: Floats, owner: Ints) -> Floats:
     """A square matrix with the cross-products of r's columns within each term, and none between terms."""
-    rows = np.diag(1.0 * r.any(axis=0))
+    rows: Floats = np.diag(r.any(axis=0).astype(np.float64))
     for term in np.flatnonzero(np.bincount(owner) > 1):
         columns = np.flatnonzero(owner == term)
         own = np.zeros((len(columns), len(columns)))

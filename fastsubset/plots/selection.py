@@ -25,7 +25,9 @@ _TITLES = {
     "bic": "BIC",
     "aic": "AIC",
     "aicc": "AICc",
+    "ebic": "EBIC",
     "criterion": "Criterion",
+    "objective": "Objective",
 }
 _MOST_MODELS = 60
 _MOST_CANDIDATES = 60  # beyond these, the candidates that no model holds are left out

@@ -30,6 +30,7 @@ class Seen(NamedTuple):
 
 def greedy_search(problem: Problem) -> SearchState:
     """The best of the models that a greedy method looks at. Those that may be reported are refitted."""
+    problem = problem.augmented
     worker, unit, owner = TreeWorker.of(problem), problem.qr.unit, problem.constraints.owner
     cutoffs = worker.incumbents.cutoffs
     for rss, size, held, move in sorted(

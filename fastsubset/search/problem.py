@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..arrays import Ints
 from ..checks import MOST_CELLS, MOST_MODELS, check_result_size, moderate, one_of, positive, variance, whole
 from ..core.constraints import Constraints
-from ..core.criteria import Criteria, Criterion, Scoring, check_criterion, full_variance
+from ..core.criteria import Criteria, Criterion, Scoring, check_criterion, criterion_name, full_variance
 from ..core.fit import rank_and_rss
 from ..core.qr import QR
 from ..core.ridge import with_ridge
@@ -32,16 +33,24 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "ridge": lambda value: moderate(value, "ridge", 10, zero=True),
     "cost": lambda value: moderate(value, "cost", 280, zero=True),
 }
-_REQUIRED = ("method", "criterion")
 
 
 def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The options among a verb's arguments, checked. Those that were left at None are left out."""
-    return {
+    options = {
         name: check(arguments[name])
         for name, check in _CHECKS.items()
-        if name in arguments and (arguments[name] is not None or name in _REQUIRED)
+        if name in arguments and (arguments[name] is not None or name == "method")
     }
+    if "cost" in options and "criterion" in options:
+        raise InputError(Argument("cost"), " takes the place of ", Argument("criterion"), ". Give only one.")
+    if "criterion" in arguments and "cost" not in options:
+        options.setdefault("criterion", "bic")
+    if options.get("ridge") and "sigma2" in options:
+        raise InputError(
+            Argument("sigma2"), " is for Cp, which does not apply with a ", Argument("ridge"), "."
+        )
+    return options
 
 
 @dataclass(eq=False)
@@ -72,11 +81,10 @@ class Problem:
     @classmethod
     def of(cls, qr: QR, constraints: Constraints, note: str = "", **options: Any) -> Problem:
         """From what `read_options` gives. Refuses a problem that has no answer, or too large a one."""
-        smallest = _forced_rank(qr, constraints, options.get("ridge", 0.0))
-        lo, columns = max(smallest, options.get("nvmin", 0)), len(constraints.forced_positions)
-        problem = cls(
-            qr, constraints, smallest, lo, 0, columns=columns + constraints.free_count, note=note, **options
-        )
+        problem = cls(qr, constraints, 0, 0, 0, note=note, **options)
+        problem.smallest = problem.rank(constraints.forced_positions)
+        problem.lo = max(problem.smallest, problem.nvmin or 0)
+        problem.columns = len(constraints.forced_positions) + constraints.free_count
         if problem.cost is not None:
             problem.criterion = "cost"
         problem.hi = min(problem.largest, problem._usual_nvmax if problem.nvmax is None else problem.nvmax)
@@ -96,14 +104,23 @@ class Problem:
 
     def on(self, qr: QR, lo: int) -> Problem:
         """The same sizes of other rows, from `lo` up."""
-        return replace(self, qr=qr, lo=lo, smallest=_forced_rank(qr, self.constraints, self.ridge))
+        problem = replace(self, qr=qr, lo=lo)
+        problem.smallest = problem.rank(self.constraints.forced_positions)
+        return problem
+
+    def factor(self, columns: Ints) -> QR:
+        """Of some whole terms' columns, ascending, with the rows of the ridge."""
+        qr = self.qr if len(columns) == self.qr.p else self.qr.select(columns)
+        return with_ridge(qr, self.constraints.owner[columns], self.ridge) if self.ridge else qr
+
+    def rank(self, columns: Sequence[int]) -> int:
+        """The size of the model of these columns."""
+        return rank_and_rss(self.factor(np.array(columns)), np.arange(len(columns)))[0] if columns else 0
 
     @property
     def augmented(self) -> Problem:
         """The plain least-squares problem with the same answer. With a ridge, it holds a p × p matrix."""
-        if not self.ridge:
-            return self
-        return replace(self, qr=with_ridge(self.qr, self.constraints.owner, self.ridge), ridge=0.0)
+        return replace(self, qr=self.factor(np.arange(self.qr.p)), ridge=0.0) if self.ridge else self
 
     @property
     def room(self) -> int:
@@ -131,9 +148,21 @@ class Problem:
         )
 
     @property
+    def full_rank(self) -> int:
+        """The size of the model with every candidate. With a ridge, every column is taken to count."""
+        return self.largest if self.ridge else self.full[0]
+
+    @property
+    def aim(self) -> str:
+        """How models are ranked, as it follows "best subsets" or "best model"."""
+        by = f"a cost of {self.cost:g}" if self.cost is not None else criterion_name(self.criterion or 0.0)
+        ridge = f" with a ridge of {self.ridge:g}" * bool(self.ridge)
+        return f"{'of each size' if self.criterion is None else f'by {by}'}{ridge}"
+
+    @property
     def saturated(self) -> bool:
         """Whether the model with every candidate has no residual degrees of freedom."""
-        return self.largest == self.room and self.full[0] > self.room
+        return self.largest == self.room and self.full_rank > self.room
 
     def criteria(self, with_cp: bool = True) -> Criteria:
         qr = self.qr
@@ -153,12 +182,20 @@ class Problem:
         return criteria.scoring(self.criterion, self.hi + 1)
 
     def check_can_choose(self, criterion: Criterion) -> None:
+        if self.ridge and criterion != "cost":
+            raise InputError(
+                "A ",
+                Argument("ridge"),
+                f" shrinks the coefficients, so {criterion_name(criterion)} cannot choose the size. Give ",
+                Argument("cost"),
+                ", or choose with cross_validate in Python.",
+            )
         criteria = self.criteria(criterion == "cp")
         criteria.check_can_choose(criterion, self.saturated, self.nvmax is not None, self.lo, self.note)
 
     def warn_if_capped(self, size: int, rss: float) -> None:
         """Say so if the winner sits on nvmax, where a larger model might have won."""
-        if size == self.nvmax and rss and self.full[0] > self.nvmax:
+        if size == self.nvmax and rss and self.full_rank > self.nvmax:
             warn(
                 f"The best model has size {size}, which is ",
                 Argument("nvmax"),
@@ -175,18 +212,6 @@ class Problem:
         if self.lo > self.room:
             return [asker, f"{asked}, which leaves no residual degrees of freedom in {self.qr.n} rows."]
         return [asker, f"{asked}, but the candidates reach only size {self.largest}."]
-
-
-def _forced_rank(qr: QR, constraints: Constraints, ridge: float) -> int:
-    if not (forced := constraints.forced_positions):
-        return 0
-    columns = np.array(forced)
-    if ridge:
-        qr, columns = (
-            with_ridge(qr.select(columns), constraints.owner[columns], ridge),
-            np.arange(len(forced)),
-        )
-    return rank_and_rss(qr, columns)[0]
 
 
 def most_within(p: int) -> int:

@@ -13,14 +13,18 @@ from ..arrays import Bools, Ints
 from ..checks import one_of
 from ..core.constraints import Constraints
 from ..core.qr import QR
+from ..core.unreduced import is_wide
 from ..data import Design, Schema, build_design, data_pair, missing_note
 from ..data.build import coded_on_all_rows, design_of_terms, read_data
 from ..data.design import Source
 from ..errors import InputError
 from ..models import LinearModel, constraints_of, qr_of
+from ..models.ridge import RidgeModel
 from ..search.least_squares import check_width
 from ..search.problem import Problem, read_options
 from .names import CandidateNames
+
+Fitted = LinearModel | RidgeModel
 
 _SPARE_ROWS = 4  # the most that any criterion keeps back from the largest size
 
@@ -29,7 +33,9 @@ def read_problem(arguments: Mapping[str, Any]) -> tuple[Problem, Candidates]:
     """From a verb's arguments, by name."""
     options, candidates = read_options(arguments), read_candidates(arguments)
     candidates.check_width(options, candidates.design.n)
-    return candidates.problem(qr_of(candidates.searched), options), candidates
+    return candidates.problem(
+        qr_of(candidates.searched, lazily=candidates.is_wide(options)), options
+    ), candidates
 
 
 def read_candidates(arguments: Mapping[str, Any]) -> Candidates:
@@ -93,7 +99,7 @@ class Candidates:
         self.design, self._by_term = design, by_term
         self.missing_note = missing_note(design.missing)
         self.searched = design.standalone() if by_term else design  # whose columns the search sees
-        self.p = self.searched.x.shape[1]
+        self.p = self.searched.p
         self.constraints = constraints_of(self.searched) if by_term else Constraints.singles(self.p)
         self._places: Ints | None = None  # each term's position in `names`, if some candidates have none
 
@@ -116,9 +122,14 @@ class Candidates:
 
     def check_width(self, options: Mapping[str, Any], rows: int) -> None:
         """Before the QR factor is made, refuse an exact search that is sure to be too wide."""
-        if options.get("method", "exhaustive") == "exhaustive":
+        if options.get("method", "exhaustive") == "exhaustive" and not options.get("ridge"):
             hi = min(rows - _SPARE_ROWS, options.get("nvmax", rows))
             check_width(self.constraints.free_count, hi - len(self.constraints.forced_positions))
+
+    def is_wide(self, options: Mapping[str, Any]) -> bool:
+        """Whether the search is better off with the rows than with their QR factor."""
+        design, method = self.searched, options.get("method", "exhaustive")
+        return design.has_rows and is_wide(design.x, options.get("ridge", 0.0), method)
 
     def problem(self, qr: QR, options: Mapping[str, Any]) -> Problem:
         return Problem.of(qr, self.constraints, self.missing_note, **options)
@@ -132,9 +143,17 @@ class Candidates:
         held[..., self._places] = terms
         return held
 
-    def model(self, columns: Bools) -> LinearModel:
-        """The fitted model of a mask over the columns."""
-        if not self._by_term:
-            return LinearModel(self.design.select_columns(np.flatnonzero(columns)), selected=True)
-        terms = columns if self.searched.schema.plain else columns[constraints_of(self.searched).firsts]
-        return LinearModel(self.design.select(np.flatnonzero(terms)), selected=True)
+    def model(self, problem: Problem, held: Bools) -> Fitted:
+        """The model of a mask over the columns, fitted as the problem says."""
+        columns = np.flatnonzero(held)
+        if self._by_term:
+            terms = held if self.searched.schema.plain else held[constraints_of(self.searched).firsts]
+            design = self.design.select(np.flatnonzero(terms))
+        else:
+            design = self.design.select_columns(columns)
+        model = LinearModel(design, selected=True)
+        if not problem.ridge:
+            return model
+        return RidgeModel(
+            self.searched.select_columns(columns), problem.factor(columns), problem.ridge, model
+        )

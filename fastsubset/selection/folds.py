@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,13 +16,14 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..checks import whole
 from ..core.qr import QR, MagnitudeError, factorize, merge
+from ..core.unreduced import Unreduced
 from ..data import Design, missing_note, naming_missing
 from ..data.rows import match_rows, read_rows
 from ..data.table import Table
 from ..data.values import Factor
 from ..errors import InputError
 from ..models import qr_of
-from ..models.reduction import precision_of
+from ..models.reduction import inherited_precision, precision_of
 
 
 class Split(NamedTuple):
@@ -29,6 +31,9 @@ class Split(NamedTuple):
 
     train: Ints | None  # None for every row that is not tested
     test: Ints
+
+    def training_rows(self, n: int) -> Ints:
+        return np.delete(np.arange(n), self.test) if self.train is None else self.train
 
     def distinct_training_rows(self, n: int) -> int:
         return n - len(self.test) if self.train is None else int(np.count_nonzero(np.bincount(self.train)))
@@ -117,19 +122,30 @@ class Rows(NamedTuple):
     y: Floats
     weights: Floats | None
     intercept: bool
-    precision: Floats  # judged from all the rows, since a few say little
+    precision: Floats | None  # judged from all the rows, since a few say little
+    wide: bool  # whether some of the rows are left `Unreduced`
 
     @classmethod
-    def of(cls, design: Design) -> Rows:
-        return cls(design.x, design.target, design.weights, design.intercept, precision_of(design))
+    def of(cls, design: Design, wide: bool) -> Rows:
+        precision = inherited_precision(design) if wide else precision_of(design)
+        return cls(design.x, design.target, design.weights, design.intercept, precision, wide)
 
-    def qr(self, rows: Ints, counts: Ints | None = None) -> QR:
-        """The QR of some rows, whose weights are multiplied by `counts`."""
+    def qr(self, rows: Ints) -> QR:
+        """The QR of some rows."""
         weights = None if self.weights is None else self.weights[rows]
-        if counts is not None:
-            weights = counts.astype(np.float64) * (1 if weights is None else weights)
+        if self.wide:
+            return Unreduced(self.x, self.y[rows], weights, self.intercept, self.precision, rows)
         x = self.x.take(rows, axis=0) if self.x.flags.c_contiguous else self.x.T.take(rows, axis=1).T
         return factorize(x, self.y[rows], weights, self.intercept, self.precision)
+
+    def resample(self, counts: Ints) -> QR:
+        """Of each row so many times. For a factor it is quicker to take the counts as weights."""
+        if self.wide:
+            return self.qr(np.arange(len(counts)).repeat(counts))
+        weighted = self._replace(
+            weights=counts.astype(np.float64) * (1 if self.weights is None else self.weights)
+        )
+        return replace(weighted.qr(counts.nonzero()[0]), n=int(counts.sum()))
 
 
 class Fold(NamedTuple):
@@ -137,9 +153,13 @@ class Fold(NamedTuple):
     test: QR
 
 
-def folds_of(design: Design, splits: Sequence[Split]) -> tuple[QR, Iterator[Fold]]:
+def folds_of(design: Design, splits: Sequence[Split], wide: bool) -> tuple[QR, Iterator[Fold]]:
     """The QR of all the rows, and the folds in order. Each fold is made only when it is asked for."""
-    folds = _merged_folds(Rows.of(design), splits)
+    data = Rows.of(design, wide)
+    if wide:
+        each = (Fold(data.qr(split.training_rows(design.n)), data.qr(split.test)) for split in splits)
+        return qr_of(design, lazily=True), each
+    folds = _merged_folds(data, splits)
     try:
         first = next(folds)
         whole = merge(first) if splits[0].train is None else qr_of(design)

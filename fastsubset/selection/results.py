@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -15,14 +15,14 @@ from .. import printing
 from ..arrays import Bools, Floats, Ints
 from ..checks import whole
 from ..core.constraints import unpack
-from ..core.criteria import Criterion, check_criterion, criterion_name
+from ..core.criteria import Criterion
 from ..docstrings import shared_parameters
 from ..errors import InputError
-from ..models import LinearModel
-from ..search.problem import Problem
+from ..search.problem import Problem, read_options
+from ..search.refit import Slopes
 from ..search.state import SearchState
 from ..tables import criterion_column, matrix, series
-from .candidates import Candidates
+from .candidates import Candidates, Fitted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,9 +43,14 @@ def _labels(names: tuple[str, ...]) -> pd.Index:
 
 def _terms(names: list[str], held: Bools) -> NDArray[np.object_]:
     """For each row of a mask, a tuple of the names that it holds."""
-    flat = tuple(np.array(names, object).take(np.flatnonzero(held) % max(1, len(names))).tolist())
+    flat = tuple(map(names.__getitem__, (np.flatnonzero(held) % max(1, len(names))).tolist()))
     ends = held.sum(axis=1).cumsum().tolist()
     return np.fromiter([flat[start:end] for start, end in pairwise([0, *ends])], object, len(ends))
+
+
+def _rule(problem: Problem) -> Criterion:
+    """The criterion, with its value if it is a cost."""
+    return (problem.criterion or 0.0) if problem.cost is None else f"cost={problem.cost}"
 
 
 def unranked_error(searched: Criterion, asked: Criterion) -> InputError:
@@ -67,7 +72,7 @@ class Subsets:
     method : str
         The search's method.
     criterion : str, float or None
-        The criterion of `best_subset`. It is None after `regsubsets`.
+        The criterion of `best_subset`, or "cost". It is None after `regsubsets`.
     optimal : bool
         Whether the result is proved. It is false after a greedy method or a search that ran out of time.
     nodes : int
@@ -110,7 +115,10 @@ class Subsets:
         """One row a model, indexed by `(size, rank)`.
 
         The columns are `rss`, `rsq`, `adjr2`, `cp` and `bic` as in leaps, `aic` as in R's `step`, `aicc`,
-        and `terms`, a tuple of names. A numeric penalty adds `criterion`, and `within` adds `weight`.
+        and `terms`, a tuple of names. EBIC adds `ebic`, a numeric penalty `criterion`, and `within` `weight`.
+
+        With a ridge or a cost, `objective` is all that was minimised. A ridge leaves only `rss` and `rsq`
+        beside it, which are those of the shrunken coefficients.
         """
         import pandas as pd
 
@@ -129,8 +137,8 @@ class Subsets:
     @property
     def importance(self) -> pd.Series[float]:
         """For each candidate, the summed Akaike weight of the models that hold it. It needs `within`."""
-        if self._problem.within is None:
-            raise InputError("importance needs the weights that best_subset gives with within=.")
+        if "weight" not in self._scores:
+            raise InputError("importance needs the weights that within= gives for a likelihood criterion.")
         return series(self._scores["weight"] @ self._held, self._candidates.names, "importance")
 
     @property
@@ -138,6 +146,7 @@ class Subsets:
         """What no model can beat: a Series of RSS by size, or the criterion's value as it is in `table`.
 
         For a proved result it is the best found. After a time limit, it says how much could yet be gained.
+        With a ridge or a cost, it bounds `objective`.
         """
         problem, bounds = self._problem, self._state.lower_bounds()
         bounds = np.append(bounds * problem.qr.unit, np.full(problem.hi + 1 - len(bounds), np.inf))
@@ -148,7 +157,7 @@ class Subsets:
         np.minimum.at(bounds, self._size[self._listed], self._rss[self._listed])
         sizes = np.flatnonzero(bounds < np.inf)
         if self.criterion is None:
-            return series(bounds[sizes], sizes.tolist(), "rss").rename_axis("size")
+            return series(bounds[sizes], sizes.tolist(), self._minimised).rename_axis("size")
         values = problem.criteria().leaps_value(self.criterion, bounds[sizes], sizes)
         return float(values.max() if self.criterion == "adjr2" else values.min())
 
@@ -176,7 +185,7 @@ class Subsets:
         return Summary(self._heading(), candidates.forced_names, rows, stars, self._scores)
 
     @shared_parameters
-    def model(self, size: int, rank: int = 1) -> LinearModel:
+    def model(self, size: int, rank: int = 1) -> Fitted:
         """Fit one of the models.
 
         Parameters
@@ -187,7 +196,7 @@ class Subsets:
 
         Returns
         -------
-        LinearModel
+        LinearModel or RidgeModel
 
         Examples
         --------
@@ -203,17 +212,19 @@ class Subsets:
             )
         return self._model(rows[whole(rank, "rank", 1, len(rows)) - 1])
 
-    def best(self, criterion: Criterion | None = None) -> LinearModel:
+    def best(self, criterion: Criterion | None = None, *, cost: float | None = None) -> Fitted:
         """Fit the best model among the sizes that were searched, with a warning if its size is `nvmax`.
 
         Parameters
         ----------
-        criterion : {"bic", "aic", "aicc", "cp", "adjr2"} or float, optional
+        criterion : {"bic", "ebic", "aic", "aicc", "cp", "adjr2"} or float, optional
             After `regsubsets`, any criterion, and BIC by default. After `best_subset`, only the search's own.
+        cost : float, optional
+            In place of a criterion, as in `best_subset`. It is how to choose after `regsubsets` with a ridge.
 
         Returns
         -------
-        LinearModel
+        LinearModel or RidgeModel
             It has no predictors if that is best, unless `nvmin` or `force_in` rules that out.
 
         Examples
@@ -222,15 +233,19 @@ class Subsets:
         >>> fs.regsubsets("mpg ~ .", fs.datasets.load("mtcars")).best("adjr2").terms
         ['disp', 'hp', 'wt', 'qsec', 'am']
         """
-        chosen = self._default if criterion is None else check_criterion(criterion)
-        if self.criterion not in (None, chosen):
-            raise unranked_error(self._default, chosen)
+        problem = self._problem
+        if self.criterion is None or criterion is not None or cost is not None:
+            rule = read_options({"criterion": criterion, "cost": cost})
+            problem = replace(problem, criterion=rule.get("criterion", "cost"), cost=rule.get("cost"))
+        assert problem.criterion is not None
+        if self.criterion is not None and _rule(problem) != _rule(self._problem):
+            raise unranked_error(_rule(self._problem), _rule(problem))
         if not len(self._size):
             raise InputError("The time limit ended the search before it found a model.")
         if self.criterion is not None:
             return self._model(0)
-        self._problem.check_can_choose(chosen)
-        winner = self._winner(chosen)
+        problem.check_can_choose(problem.criterion)
+        winner = self._winner(problem, problem.criterion)
         self._problem.warn_if_capped(self._size[winner], self._rss[winner])
         return self._model(winner)
 
@@ -241,8 +256,8 @@ class Subsets:
         Parameters
         ----------
         scale : str, optional
-            The column of `table` that orders the models. After `regsubsets` the default is `"bic"`. After
-            `best_subset` it can only be the search's criterion.
+            The column of `table` that orders the models. After `regsubsets` the default is `"bic"`, or with a
+            ridge `"objective"`. After `best_subset` it can only be the search's criterion.
         {ax}
 
         Returns
@@ -270,8 +285,8 @@ class Subsets:
         Parameters
         ----------
         criteria : str or list of str, optional
-            Columns of `table`. The default is `rss`, `adjr2`, `cp` and `bic` after `regsubsets`, and the
-            search's criterion after `best_subset`.
+            Columns of `table`. The default is `rss`, `adjr2`, `cp` and `bic` after `regsubsets`, or with a
+            ridge `rss` and `objective`. It is the search's criterion after `best_subset`.
 
         Returns
         -------
@@ -284,31 +299,36 @@ class Subsets:
         """
         from ..plots.selection import criteria_by_size, scale_columns
 
-        usual = ("rss", "adjr2", "cp", "bic") if self.criterion is None else self._scale
+        usual = [self._scale]
+        if self.criterion is None:
+            usual = [name for name in ("rss", "objective", "adjr2", "cp", "bic") if name in self._scores]
         scores = scale_columns(self.table, usual if criteria is None else criteria)
         finite = [str(name) for name, values in scores.items() if np.isfinite(values).any()]
         return criteria_by_size(scores, {name: self._best_size(name) for name in finite})
 
     @property
-    def _default(self) -> Criterion:
-        return "bic" if self.criterion is None else self.criterion
+    def _minimised(self) -> str:
+        """The column of `table` that ranks the models of one size."""
+        return "objective" if self._problem.ridge else "rss"
 
     @property
     def _scale(self) -> str:
-        return criterion_column(self._default)
+        if self.criterion is None:
+            return "objective" if self._problem.ridge else "bic"
+        return criterion_column(self.criterion)
 
-    def _winner(self, criterion: Criterion) -> int:
+    def _winner(self, problem: Problem, criterion: Criterion) -> int:
         """The best row of those found, which may be the unlisted model of size 0."""
         order = self._size.argsort(kind="stable")
-        return int(order[self._problem.criteria().choose(criterion, self._rss[order], self._size[order])])
+        return int(order[problem.criteria().choose(criterion, self._rss[order], self._size[order])])
 
-    def _model(self, row: int) -> LinearModel:
-        return self._candidates.model(self._columns[row])
+    def _model(self, row: int) -> Fitted:
+        return self._candidates.model(self._problem, self._columns[row])
 
     def _sizes_searched(self) -> list[str]:
         """A phrase, if nvmin or nvmax kept from the search a size that might have won."""
         problem = self._problem
-        capped = problem.hi == problem.nvmax and problem.hi < min(problem.largest, problem.full[0])
+        capped = problem.hi == problem.nvmax and problem.hi < min(problem.largest, problem.full_rank)
         return [f"among sizes {problem.lo} to {problem.hi}"] * (capped or problem.lo > problem.smallest)
 
     def _best_size(self, scale: str) -> tuple[int | None, list[str]]:
@@ -319,14 +339,13 @@ class Subsets:
         )
         if self.criterion is not None:
             return int(sizes[0]) if scale == self._scale else None, caveats
-        return None if scale in ("rss", "rsq") else int(sizes[self._winner(scale)]), caveats
+        if scale in (self._minimised, "rss", "rsq"):
+            return None, caveats
+        return int(sizes[self._winner(self._problem, scale)]), caveats
 
     def _heading(self) -> str:
-        by = None if self.criterion is None else criterion_name(self.criterion)
-        aim = (
-            "Best subsets of each size"
-            if by is None
-            else " ".join([f"Best subsets by {by}", *self._sizes_searched()])
+        aim = " ".join(
+            ["Best subsets", self._problem.aim, *([] if self.criterion is None else self._sizes_searched())]
         )
         how = "proved optimal" if self.optimal else "not proved: the time limit was reached"
         how = how if self.method == "exhaustive" else f"{self.method} search, not proved"
@@ -368,15 +387,16 @@ class Subsets:
 
     @cached_property
     def _scores(self) -> dict[str, Floats]:
-        criteria, rss, size = (
-            self._problem.criteria(),
-            self._rss[self._listed],
-            self._size[self._listed],
-        )
-        scores = {"rss": rss} | {name: criteria.leaps_value(name, rss, size) for name in _SCORES}
-        if isinstance(self.criterion, float):
-            scores["criterion"] = criteria.value(self.criterion, rss, size)
-        if self._problem.within is not None and self.criterion is not None:
+        problem, rss, size = self._problem, self._rss[self._listed], self._size[self._listed]
+        criteria = problem.criteria()
+        if problem.ridge:
+            own = Slopes.of(problem, self._columns[self._listed], size).squared_errors(problem.qr)
+            scores = {"rss": own, "rsq": criteria.value("rsq", own, size), "objective": rss}
+        else:
+            scores = {"rss": rss} | {name: criteria.leaps_value(name, rss, size) for name in _SCORES}
+        if self.criterion is not None and self.criterion not in scores:
+            scores[self._scale] = criteria.leaps_value(self.criterion, rss, size)
+        if problem.within is not None and self.criterion is not None and problem.cost is None:
             scores["weight"] = criteria.akaike_weights(self.criterion, rss, size)
         return scores
 
@@ -426,7 +446,7 @@ class Summary:
 
 
 def _numbers(name: str, values: Floats) -> list[str]:
-    if name == "rss" and not ((values == 0) | ((values >= 1) & (values < 1e9))).all():
+    if name in ("rss", "objective") and not ((values == 0) | ((values >= 1) & (values < 1e9))).all():
         return [f"{value:#.6g}" for value in values]
     return [f"{value:.3f}" for value in values]
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Bools, Ints
 from ..checks import MOST_CELLS, whole
 from ..core.constraints import Constraints, unpack
-from ..core.criteria import Criterion, criterion_name
+from ..core.criteria import Criterion
 from ..docstrings import shared_parameters
 from ..errors import InputError, warn
 from ..run.executor import Executor
@@ -46,7 +46,7 @@ def stability(
     *,
     X: Any = None,
     y: Any = None,
-    criterion: Criterion = "bic",
+    criterion: Criterion | None = None,
     n_resamples: int = 200,
     random_state: Any = None,
     nvmax: int | None = None,
@@ -60,6 +60,8 @@ def stability(
     subset: Any = None,
     intercept: bool = True,
     sigma2: float | None = None,
+    ridge: float = 0.0,
+    cost: float | None = None,
     time_limit: float | None = None,
     n_jobs: int | None = None,
     executor: Any = None,
@@ -75,7 +77,7 @@ def stability(
     {random_state, nvmax, nvmin}
     method : {"exhaustive", "forward", "backward", "seqrep"}, default "exhaustive"
         As in `regsubsets`. The criterion chooses among the models that a greedy method looks at.
-    {by, groups, force_in, force_out, weights, subset, intercept, sigma2}
+    {by, groups, force_in, force_out, weights, subset, intercept, sigma2, ridge, cost}
     time_limit : float, optional
         Seconds for each resample. One that runs out of them counts the best model found, with a warning.
     {n_jobs, executor, progress}
@@ -102,7 +104,12 @@ def stability(
     count = whole(n_resamples, "n_resamples", 1, min(MOST_RESAMPLES, MOST_CELLS // max(1, candidates.p)))
     _check_distinct_rows(problem)
     options = {**read_options(arguments), "note": problem.note}
-    work = partial(choose_on_resample, Rows.of(candidates.searched), candidates.constraints, options)
+    work = partial(
+        choose_on_resample,
+        Rows.of(candidates.searched, candidates.is_wide(options)),
+        candidates.constraints,
+        options,
+    )
     with runner:
         runner.count(count, "resamples")
         choices = runner.map(work, seeds_of(rng, count), count)
@@ -115,7 +122,7 @@ def stability(
         warn(f"In {perfect} of {count} resamples a model fits perfectly, so the search ends there.")
     warn_if_stopped(finished := np.array([choice.finished for choice in choices]))
     held = candidates.held(np.array([choice.columns for choice in choices]))
-    return Stability(candidates.names, held, options["criterion"], problem.method, finished)
+    return Stability(candidates.names, held, problem, finished)
 
 
 def seeds_of(rng: np.random.Generator, count: int) -> list[int]:
@@ -132,12 +139,13 @@ def draw(seed: int, n: int) -> Ints:
 def choose_on_resample(
     data: Rows, constraints: Constraints, options: Mapping[str, Any], seed: int, executor: Executor
 ) -> Choice:
-    """The best model on one resample. The counts are weights, and the criterion's n is their sum."""
+    """The best model on one resample. The criterion's n counts repeated rows."""
     n, nvmin = len(data.y), options.get("nvmin", 0)
     counts = draw(seed, n)
-    rows = counts.nonzero()[0]
-    problem = Problem.of(replace(data.qr(rows, counts[rows]), n=n), constraints, **{**options, "nvmin": 0})
-    room = len(rows) - data.intercept - 1  # any larger model would pass through every row drawn
+    problem = Problem.of(data.resample(counts), constraints, **{**options, "nvmin": 0})
+    room = problem.room - int(
+        np.count_nonzero(counts == 0)
+    )  # any larger model would pass through every row drawn
     hi = min(problem.hi, max(room, problem.lo, nvmin))
     for lo in range(min(nvmin, hi), -1, -1):  # a lost level may put nvmin out of reach
         narrowed = lo > problem.lo or hi < problem.hi
@@ -145,12 +153,19 @@ def choose_on_resample(
         sets, size, rss = (state := executor.solve(posed)).incumbents
         if len(size):
             break
-    capped = rss[0] and size[0] == hi and hi < problem.full[0]
+    capped = (
+        rss[0]
+        and size[0] == hi
+        and hi < problem.full_rank
+        and (hi in (room, problem.nvmax) or problem.cost is None)
+    )
     return Choice(unpack(sets[0], problem.qr.p), bool(capped), not rss[0], not state.subtrees)
 
 
 def _check_distinct_rows(problem: Problem) -> None:
     """Refuse data whose typical resample has too few distinct rows for the model with every candidate."""
+    if problem.cost is not None:
+        return
     n, needed = problem.qr.n, "sigma2" if problem.criterion == "cp" else "nvmax"
     distinct = round(n * (1 - (1 - 1 / n) ** n))
     if getattr(problem, needed) is None and problem.full[0] + problem.qr.intercept >= distinct:
@@ -167,7 +182,7 @@ class Stability:
     Attributes
     ----------
     criterion : str or float
-        The criterion that chose them.
+        The criterion that chose them, or "cost".
     method : str
         The searches' method.
     optimal : bool
@@ -190,19 +205,16 @@ class Stability:
     (200, 3)
     """
 
-    def __init__(
-        self, names: Sequence[str], held: Bools, criterion: Criterion, method: str, finished: Bools
-    ) -> None:
-        self.criterion, self.method = criterion, method
-        self.optimal = method == "exhaustive" and bool(finished.all())
+    def __init__(self, names: Sequence[str], held: Bools, problem: Problem, finished: Bools) -> None:
+        self.criterion, self.method = problem.criterion, problem.method
+        self.optimal = self.method == "exhaustive" and bool(finished.all())
         self.n_resamples = len(held)
         self._names, self._held = list(names), held
-        self._caveat = caveat(method, finished)
+        self._aim, self._caveat = problem.aim, caveat(self.method, finished)
 
     def __repr__(self) -> str:
-        by = criterion_name(self.criterion)
         shares = self.inclusion.sort_values(ascending=False, kind="stable").to_string(max_rows=60)
-        heading = f"Share of {self.n_resamples} resamples whose best model by {by} holds each term"
+        heading = f"Share of {self.n_resamples} resamples whose best model {self._aim} holds each term"
         return f"{heading}{self._caveat}\n\n{shares}"
 
     @property

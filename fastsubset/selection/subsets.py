@@ -35,6 +35,7 @@ def regsubsets(
     subset: Any = None,
     intercept: bool = True,
     sigma2: float | None = None,
+    ridge: float = 0.0,
     time_limit: float | None = None,
     n_jobs: int | None = None,
     executor: Any = None,
@@ -49,7 +50,7 @@ def regsubsets(
     {formula, data, X, y, nvmax, nvmin}
     nbest : int, default 1
         How many models of each size to find.
-    {method, by, groups, force_in, force_out, weights, subset, intercept, sigma2}
+    {method, by, groups, force_in, force_out, weights, subset, intercept, sigma2, ridge}
     {time_limit, n_jobs, executor, progress}
 
     Returns
@@ -82,7 +83,7 @@ def best_subset(
     *,
     X: Any = None,
     y: Any = None,
-    criterion: Criterion = "bic",
+    criterion: Criterion | None = None,
     nbest: int | None = None,
     within: float | None = None,
     nvmax: int | None = None,
@@ -95,6 +96,8 @@ def best_subset(
     subset: Any = None,
     intercept: bool = True,
     sigma2: float | None = None,
+    ridge: float = 0.0,
+    cost: float | None = None,
     time_limit: float | None = None,
     n_jobs: int | None = None,
     executor: Any = None,
@@ -110,8 +113,9 @@ def best_subset(
     nbest : int, optional
         How many models to find in all. By default one, or all that `within` admits.
     within : float, optional
-        List every model whose criterion is at most this far from the best, with its Akaike weight.
-    {nvmax, nvmin, by, groups, force_in, force_out, weights, subset, intercept, sigma2}
+        List every model whose criterion is at most this far from the best, with its Akaike weight. With
+        `cost`, it is in the units of the RSS, and there are no weights.
+    {nvmax, nvmin, by, groups, force_in, force_out, weights, subset, intercept, sigma2, ridge, cost}
     {time_limit, n_jobs, executor, progress}
 
     Returns

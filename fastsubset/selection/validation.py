@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..checks import one_of, whole
+from ..checks import one_of, positive, whole
 from ..core.constraints import unpack
-from ..core.fit import Fit
-from ..core.qr import QR
 from ..data import Design, missing_note
 from ..docstrings import shared_parameters
-from ..errors import InputError, warn
-from ..models import LinearModel
+from ..errors import Argument, InputError, warn
 from ..run.executor import Executor
 from ..search.problem import Problem, read_options
+from ..search.refit import Slopes
 from ..search.state import Models
 from ..tables import frame, matrix
-from .candidates import Candidates, read_candidates
+from .candidates import Candidates, Fitted, read_candidates
 from .folds import Fold, folds_of, generator, read_splits
 from .proof import caveat, warn_if_stopped
 
@@ -51,6 +49,7 @@ def cross_validate(
     weights: Any = None,
     subset: Any = None,
     intercept: bool = True,
+    ridge: float | Iterable[float] = 0.0,
     time_limit: float | None = None,
     n_jobs: int | None = None,
     executor: Any = None,
@@ -68,9 +67,11 @@ def cross_validate(
         A column's name, or one label a row. Rows with the same label share a fold. A splitter is given the
         labels as its `groups`.
     {random_state, nvmax, nvmin, method, by, groups, force_in, force_out, weights, subset, intercept}
+    ridge : float or list of float, default 0
+        As in `regsubsets`. Given a list, every size is tested at each ridge, on the same folds.
     time_limit : float, optional
-        Seconds for each search: one a fold, and one on all rows. A search that runs out of them gives the
-        best models found, with a warning.
+        Seconds for each search: one for each fold and ridge, and likewise on all rows. A search that runs out
+        of them gives the best models found, with a warning.
     {n_jobs, executor, progress}
 
     Returns
@@ -84,32 +85,45 @@ def cross_validate(
     ['cyl', 'wt']
     """
     arguments = dict(locals())
-    options, runner, rng = read_options(arguments), Executor.of(arguments), generator(random_state)
-    candidates = read_candidates(arguments)
+    listed = isinstance(ridge, Iterable) and not isinstance(ridge, str) and getattr(ridge, "ndim", 1) > 0
+    each = _read_ridges(arguments, arguments["ridge"] if listed else [ridge])
+    runner, rng, candidates = Executor.of(arguments), generator(random_state), read_candidates(arguments)
     design = candidates.design
     splits = read_splits(cv, cv_groups, design, rng)
     fewest = min(split.distinct_training_rows(design.n) for split in splits)
     if fewest <= design.intercept:
         raise _too_few_rows(0, design, fewest)
-    candidates.check_width(options, fewest)
-    qr, folds = folds_of(candidates.searched, splits)
-    problem = candidates.problem(qr, options)
-    trained = replace(problem, hi=min(problem.hi, fewest - design.intercept - 1))
-    if trained.hi < trained.lo:
-        raise _too_few_rows(trained.lo, design, fewest)
+    candidates.check_width(each[0], fewest)
+    qr, folds = folds_of(candidates.searched, splits, candidates.is_wide(each[-1]))
+    problems = [candidates.problem(qr, options) for options in each]
+    trained = [_within_training(problem, design, fewest) for problem in problems]
     with runner:
-        found = (state := runner.solve(trained)).incumbents
-        if not len(found.size):
-            raise InputError(
-                f"The search found no model of a size from {trained.lo} to {trained.hi}.", problem.note
-            )
+        curves = [Curve.of(*pair, runner) for pair in zip(problems, trained, strict=True)]
         runner.count(len(splits), "folds")
-        scores = runner.map(partial(score_fold, trained, found.size), folds, len(splits))
-    if not found.rss[-1]:
+        scores = runner.map(partial(score_fold, curves), folds, len(splits))
+    if not (found := curves[0].found).rss[-1]:
         warn(f"A model of size {found.size[-1]} fits perfectly, so the sizes end there.")
-    mse, weight, finished = map(np.array, zip(*scores, strict=True))
-    warn_if_stopped(finished := np.append(finished, not state.subtrees))
-    return CrossValidation(problem, candidates, found, trained.hi, mse, weight, finished)
+    errors, weight, finished = map(np.array, zip(*scores, strict=True))
+    warn_if_stopped(finished := np.append(finished, [curve.finished for curve in curves]))
+    return CrossValidation(candidates, curves, listed, errors, weight, finished)
+
+
+def _read_ridges(arguments: dict[str, Any], ridges: Iterable[Any]) -> list[dict[str, Any]]:
+    """The options of each search, from the least ridge up."""
+    each = [read_options(arguments | {"ridge": ridge}) for ridge in ridges]
+    if not each:
+        raise InputError(Argument("ridge"), " is an empty list.")
+    return [options for _, options in sorted({options.get("ridge", 0): options for options in each}.items())]
+
+
+def _within_training(problem: Problem, design: Design, rows: int) -> Problem:
+    """With no size that leaves so few rows no degree of freedom, unless it is asked for with a ridge."""
+    if problem.ridge and problem.nvmax is not None:
+        return problem
+    hi = min(problem.hi, max(rows - design.intercept - 1, problem.lo if problem.ridge else 0))
+    if hi < problem.lo:
+        raise _too_few_rows(problem.lo, design, rows)
+    return replace(problem, hi=hi)
 
 
 def _too_few_rows(size: int, design: Design, rows: int) -> InputError:
@@ -120,8 +134,26 @@ def _too_few_rows(size: int, design: Design, rows: int) -> InputError:
     )
 
 
+class Curve(NamedTuple):
+    """The search of all rows, at one ridge."""
+
+    problem: Problem  # with only the sizes that every fold allows
+    asked: int  # the largest size that all the rows would allow
+    found: Models
+    finished: bool
+
+    @classmethod
+    def of(cls, asked: Problem, problem: Problem, executor: Executor) -> Curve:
+        state = executor.solve(problem)
+        if not len(state.incumbents.size):
+            raise InputError(
+                f"The search found no model of a size from {problem.lo} to {problem.hi}.", problem.note
+            )
+        return cls(problem, asked.hi, state.incumbents, not state.subtrees)
+
+
 class CrossValidation:
-    """The test error at each size, and the models that the search finds on all rows.
+    """The test error at each size and ridge, and the models that the search finds on all rows.
 
     Attributes
     ----------
@@ -144,48 +176,50 @@ class CrossValidation:
 
     def __init__(
         self,
-        problem: Problem,
         candidates: Candidates,
-        found: Models,
-        largest: int,
-        mse: Floats,
+        curves: Sequence[Curve],
+        by_ridge: bool,
+        errors: Floats,
         weight: Floats,
         finished: Bools,
     ) -> None:
-        self.optimal = problem.method == "exhaustive" and bool(finished.all())
-        self._caveat = caveat(problem.method, finished)
-        self._problem, self._candidates, self._found = problem, candidates, found
-        self._largest = largest  # the size that nvmax and the smallest training set allow
-        self._by_fold = mse
+        method = curves[0].problem.method
+        self.optimal = method == "exhaustive" and bool(finished.all())
+        self._caveat, self._candidates, self._by_ridge = caveat(method, finished), candidates, by_ridge
+        self._rows = [(curve, place) for curve in curves for place in range(len(curve.found.size))]
+        self._size = np.concatenate([curve.found.size for curve in curves])
+        self._ridge = np.array([curve.problem.ridge for curve, _ in self._rows])
+        self._by_fold = errors
         share = weight / weight.sum()
-        self._mse: Floats = (share[:, None] * mse).sum(axis=0)
-        spread = np.hypot.reduce(np.sqrt(share)[:, None] * (mse - self._mse), axis=0)
-        self._se: Floats = spread / np.sqrt(len(mse) - 1 or np.nan)
+        self._error: Floats = (share[:, None] * errors).sum(axis=0)
+        spread = np.hypot.reduce(np.sqrt(share)[:, None] * (errors - self._error), axis=0)
+        self._se: Floats = spread / np.sqrt(len(errors) - 1 or np.nan)
 
     def __repr__(self) -> str:
         response, count = self._candidates.searched.response, len(self._by_fold)
-        lines = [
-            f"Cross-validation for {response} in {count} {'folds' if count > 1 else 'fold'}{self._caveat}"
-        ]
-        lines += ["", self.table.to_string(), "", f"Least error: size {self.best_size()}"]
-        if count > 1:
-            lines.append(f"Within one standard error: size {self.best_size('1se')}")
+        ridge = f" with a ridge of {self._ridge[0]:g}" * bool(self._ridge[0] and not self._by_ridge)
+        heading = f"Cross-validation for {response}{ridge} in {count} {'folds' if count > 1 else 'fold'}"
+        shown = self.table.iloc[:, 0].unstack("ridge") if self._by_ridge else self.table
+        lines = [heading + self._caveat, "", shown.to_string(), ""]
+        for rule, name in [("min", "Least error"), ("1se", "Within one standard error")][:count]:
+            lines.append(
+                f"{name}: size {self.best_size(rule)}" + f", ridge {self.best_ridge(rule):g}" * self._by_ridge
+            )
         return "\n".join(lines)
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row a size, from 0 or the size of the forced terms.
+        """One row a size, from 0 or the size of the forced terms. For a list of ridges, a `(ridge, size)`.
 
         `mse` is the mean squared error over all test rows, weighted by `weights`. `se` is its standard error,
         from the spread between folds, and is NaN for a single split.
         """
-        return frame({"mse": self._mse, "se": self._se}, self._found.size.tolist()).rename_axis("size")
+        return frame({"mse": self._error, "se": self._se}, self._index)
 
     @property
     def folds(self) -> pd.DataFrame:
-        """Each fold's mean squared error: one row a fold, and one column a size."""
-        errors = matrix(self._by_fold.copy(), None, self._found.size.tolist())
-        return errors.rename_axis(index="fold", columns="size")
+        """Each fold's mean error: one row a fold, and one column for each row of `table`."""
+        return matrix(self._by_fold.copy(), None, self._index).rename_axis(index="fold")
 
     @shared_parameters
     def best_size(self, rule: str = "min") -> int:
@@ -205,10 +239,31 @@ class CrossValidation:
         >>> fs.cross_validate("mpg ~ .", fs.datasets.load("mtcars"), random_state=0).best_size("1se")
         2
         """
-        return int(self._found.size[self._choose(rule)])
+        return int(self._size[self._choose(rule)])
 
     @shared_parameters
-    def best(self, rule: str = "min") -> LinearModel:
+    def best_ridge(self, rule: str = "min") -> float:
+        """Choose a ridge: the one with the least error at `best_size`.
+
+        Parameters
+        ----------
+        {rule}
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import fastsubset as fs
+        >>> cars = fs.datasets.load("mtcars")
+        >>> fs.cross_validate("mpg ~ .", cars, ridge=[0, 0.1, 1], random_state=0).best_ridge()
+        1.0
+        """
+        return float(self._ridge[self._choose(rule)])
+
+    @shared_parameters
+    def best(self, rule: str = "min") -> Fitted:
         """Fit the model of `best_size`, with a warning if a larger size might have won but was not allowed.
 
         Parameters
@@ -217,7 +272,7 @@ class CrossValidation:
 
         Returns
         -------
-        LinearModel
+        LinearModel or RidgeModel
             The model of that size that the search finds on all rows.
 
         Examples
@@ -226,23 +281,26 @@ class CrossValidation:
         >>> fs.cross_validate("mpg ~ .", fs.datasets.load("mtcars"), random_state=0).best("1se").formula
         'mpg ~ cyl + wt'
         """
-        problem, row = self._problem, self._choose(rule)
-        problem.warn_if_capped(self._found.size[row], self._found.rss[row])
-        if self._found.size[row] == self._largest < min(problem.hi, problem.full[0]):
-            warn(f"The best model has size {self._largest}, the most that the smallest training set allows.")
-        return self.model(self._found.size[row])
+        row = self._choose(rule)
+        (problem, asked, found, _), place = self._rows[row]
+        problem.warn_if_capped(found.size[place], found.rss[place])
+        if found.size[place] == problem.hi < min(asked, problem.full_rank):
+            warn(f"The best model has size {problem.hi}, the most that the smallest training set allows.")
+        return self._model(row)
 
     @shared_parameters
-    def model(self, size: int | np.integer[Any]) -> LinearModel:
+    def model(self, size: int | np.integer[Any], ridge: float | None = None) -> Fitted:
         """Fit the model of any size in `table` that the search finds on all rows.
 
         Parameters
         ----------
         {size}
+        ridge : float, optional
+            One of those that were tested. By default, the one with the least error at this size.
 
         Returns
         -------
-        LinearModel
+        LinearModel or RidgeModel
 
         Examples
         --------
@@ -250,14 +308,18 @@ class CrossValidation:
         >>> fs.cross_validate("mpg ~ .", fs.datasets.load("mtcars"), random_state=0).model(3).terms
         ['wt', 'qsec', 'am']
         """
-        sizes, candidates = self._found.size.tolist(), self._candidates
-        if whole(size, "size", 0) not in sizes:
-            raise InputError(f"size must be one of {', '.join(map(str, sizes))}, not {size}.")
-        return candidates.model(unpack(self._found.sets, candidates.p)[sizes.index(size)])
+        allowed = np.ones(len(self._size), np.bool_)
+        if ridge is not None and not (allowed := self._ridge == positive(ridge, "ridge", zero=True)).any():
+            raise InputError(f"ridge must be one of {_listing(self._ridge)}, not {ridge}.")
+        if whole(size, "size", 0) not in self._size[allowed]:
+            raise InputError(f"size must be one of {_listing(self._size[allowed])}, not {size}.")
+        return self._model(self._least(allowed & (self._size == size)))
 
     @shared_parameters
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the error against size, with one standard error either side and the size each rule picks.
+
+        For a list of ridges, each size has the ridge with the least error.
 
         Parameters
         ----------
@@ -275,71 +337,70 @@ class CrossValidation:
         from ..plots.selection import error_by_size
 
         simple = self.best_size("1se") if len(self._by_fold) > 1 else None
-        return error_by_size(self.table, self.best_size(), simple, ax)
+        best = [self._least(self._size == size) for size in np.unique(self._size)]
+        table = self.table.iloc[best].set_axis(self._size[best].tolist())
+        return error_by_size(table, self.best_size(), simple, ax)
+
+    @property
+    def _index(self) -> pd.Index:
+        import pandas as pd
+
+        if self._by_ridge:
+            return pd.MultiIndex.from_arrays([self._ridge, self._size], names=["ridge", "size"])
+        return pd.Index(self._size.tolist(), name="size")
+
+    def _least(self, allowed: Bools) -> int:
+        """Of some rows, the first with the least error."""
+        return int(np.flatnonzero(allowed)[self._error[allowed].argmin()])
 
     def _choose(self, rule: str) -> int:
-        least = int(self._mse.argmin())
+        least = int(self._error.argmin())
         if one_of(rule, "rule", ("min", "1se")) == "min":
             return least
         if len(self._by_fold) < 2:
             raise InputError("rule='1se' needs a standard error, so cv must have at least 2 splits.")
-        return int((self._mse <= self._mse[least] + self._se[least]).argmax())
+        near = ~(self._error > self._error[least] + self._se[least])
+        return self._least(self._size == self._size[near].min())
+
+    def _model(self, row: int) -> Fitted:
+        curve, place = self._rows[row]
+        return self._candidates.model(curve.problem, unpack(curve.found.sets[place], self._candidates.p))
+
+
+def _listing(values: Floats | Ints) -> str:
+    return ", ".join(map(str, np.unique(values)))
 
 
 class Score(NamedTuple):
-    mse: Floats  # by size
-    weight: float  # of the test rows
-    finished: bool  # within the time limit
+    errors: Floats  # the mean over the test rows, by ridge and then by size
+    weight: float  # of those rows
+    finished: list[bool]  # by ridge: whether the search ended within the time limit
 
 
-def score_fold(problem: Problem, sizes: Ints, fold: Fold, executor: Executor) -> Score:
-    """Repeat on a fold the problem that was posed on all rows.
+def score_fold(curves: Sequence[Curve], fold: Fold, executor: Executor) -> Score:
+    """Repeat on a fold each problem that was posed on all rows."""
+    errors, finished = zip(*(_score(curve, fold, executor) for curve in curves), strict=True)
+    return Score(np.concatenate(errors) / fold.test.weight, fold.test.weight, list(finished))
 
-    At a size that the fold does not reach, its largest smaller model is tested, so that every size is
-    judged on the same rows.
-    """
-    for lo in (problem.lo, 0):
-        found = (state := executor.solve(problem.on(fold.train, lo))).incumbents
-        models = unpack(found.sets, fold.train.p)
-        reached = _sizes_on_all_rows(problem.qr, models, found.size)
+
+def _score(curve: Curve, fold: Fold, executor: Executor) -> tuple[Floats, bool]:
+    """All sizes are judged on the same rows: one that the fold does not reach gets its next smaller model."""
+    sizes = curve.found.size
+    for lo in (curve.problem.lo, 0):
+        state = executor.solve(problem := curve.problem.on(fold.train, lo))
+        sets, ranks, rss = state.incumbents
+        models = unpack(sets, fold.train.p)
+        reached = _sizes_on_all_rows(curve.problem, models, ranks)
         if (reached <= sizes[0]).any():
             break
-    order = np.lexsort((-found.rss, reached))
+    order = np.lexsort((-rss, reached))
     chosen = order[(reached[order].searchsorted(sizes, side="right") - 1).clip(0)]
-    return Score(_test_errors(fold, models, found.size)[chosen], fold.test.weight, not state.subtrees)
+    return Slopes.of(problem, models, ranks).squared_errors(fold.test)[chosen], not state.subtrees
 
 
-def _sizes_on_all_rows(whole: QR, models: Bools, ranks: Ints) -> Ints:
+def _sizes_on_all_rows(whole: Problem, models: Bools, ranks: Ints) -> Ints:
     """A term that lacks a level in the fold must not earn a good score for a size that cannot hold it."""
     sizes = ranks.copy()
     for row in np.flatnonzero(models.sum(axis=1) > ranks):
-        sizes[row] = Fit(whole, np.flatnonzero(models[row]).tolist()).rank
+        sizes[row] = whole.rank(np.flatnonzero(models[row]).tolist())
     return sizes
-
-
-def _test_errors(fold: Fold, models: Bools, ranks: Ints) -> Floats:
-    """Each model's mean squared error: the test residuals' variance, plus their mean squared."""
-    train, test = fold
-    width = train.p + 1
-    residual = np.column_stack([-_slopes(train, models, ranks), np.ones(len(models))])
-    centred = (residual * test.scale[:width]) @ test.r[:, :width].T
-    mean = residual @ (test.mean - train.mean)[:width]
-    errors: Floats = (centred**2).sum(axis=1) / test.weight + mean**2
-    return errors
-
-
-def _slopes(qr: QR, models: Bools, ranks: Ints) -> Floats:
-    """One row a model. In a run of nested models, each is a leading part of the last, so one fit serves all.
-
-    A model with aliased columns is fitted afresh, so that the later ones are the aliased, as in `lm`.
-    """
-    slopes, fit = np.zeros(models.shape), Fit(qr)
-    aliased = models.sum(axis=1) > ranks
-    breaks = (models[:-1] > models[1:]).any(axis=1) | aliased[1:]
-    for start, stop in pairwise([0, *(np.flatnonzero(breaks) + 1).tolist(), len(models)]):
-        run, fit = models[start:stop], Fit(qr) if aliased[start] else fit
-        fit.change(drop=(fit.held > run[0]).nonzero()[0].tolist())
-        entering = np.concatenate([run[:1] > fit.held, run[1:] > run[:-1]]).nonzero()[1]
-        pivots = fit.change(add=entering.tolist()).pivots
-        slopes[start:stop, pivots] = (run[:, pivots] * fit.effects()) @ fit.inverse_triangle().T
-    return slopes
