@@ -18,6 +18,7 @@ from ..core.fit import rank_and_rss
 from ..core.qr import QR
 from ..core.ridge import with_ridge
 from ..errors import Argument, InputError, warn
+from .glm_data import Observations
 
 METHODS = ("exhaustive", "forward", "backward", "seqrep")
 
@@ -76,6 +77,7 @@ class Problem:
     ridge: float = 0.0
     cost: float | None = None  # for each coefficient, in the units of RSS; the criterion is then "cost"
     columns: int | None = None  # that may be in a model, of which an engine may rule out some
+    glm: Observations | None = None  # for a binomial or Poisson response; each RSS is then a deviance
     note: str = ""  # to end an error that too few rows cause
 
     @classmethod
@@ -123,6 +125,11 @@ class Problem:
         return replace(self, qr=self.factor(np.arange(self.qr.p)), ridge=0.0) if self.ridge else self
 
     @property
+    def unit(self) -> float:
+        """Turns a search's RSS, which is a share of the empty model's, into the data's units."""
+        return self.qr.unit if self.glm is None else self.glm.null_deviance or 1.0
+
+    @property
     def room(self) -> int:
         """The largest size with a residual degree of freedom. A ridge adds a row for each column."""
         spare = self.qr.n - self.qr.intercept - 1
@@ -166,6 +173,10 @@ class Problem:
 
     def criteria(self, with_cp: bool = True) -> Criteria:
         qr = self.qr
+        if (glm := self.glm) is not None:
+            return Criteria(
+                qr.n, qr.intercept, glm.null_deviance, columns=self.columns, constant=glm.constant
+            )
         sigma2 = math.nan if self.sigma2 is None else self.sigma2
         if self.sigma2 is None and with_cp and not self.ridge:
             sigma2 = full_variance(qr.n, qr.intercept, *self.full)
