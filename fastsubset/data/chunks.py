@@ -18,12 +18,13 @@ import pandas as pd
 from ..arrays import Floats, Ints
 from ..errors import FastsubsetWarning, InputError
 from . import limits
+from .arguments import State
 from .build import read_data
 from .coding import Coding, every_level, full_part, width
+from .dates import Dates
 from .design import Source, evaluate_formula, finite_matrix
-from .evaluate import Evaluator
+from .evaluate import Evaluator, Learnt
 from .frames import as_frame
-from .functions import State
 from .rows import WEIGHTS, complete_rows, read_weights, report_rows
 from .schema import Schema
 from .syntax import Call, Expr, Part, names_in, spell
@@ -86,28 +87,37 @@ class _Unlearnable(dict[str, Any]):
     def __bool__(self) -> NoReturn:
         raise InputError(
             "it needs all the rows, and the data comes in chunks. Give it the numbers that it would learn,"
-            " as in scale(x, 50, 10), poly(x, 3, raw=TRUE) or cut(x, c(0, 10, 100))."
+            " as in scale(x, 50, 10), cut(x, c(0, 10, 100)), ns(x, knots=10, Boundary.knots=c(0, 100))"
+            " or poly(x, 3, raw=TRUE)."
         )
 
 
 class _ChunkEvaluator(Evaluator):
     """A column that is known to be text is a factor, whatever this chunk's few cells look like."""
 
-    def __init__(self, table: Table, text: Iterable[str]) -> None:
+    def __init__(self, table: Table, known: Learnt) -> None:
         super().__init__(table)
-        self._text = frozenset(text)
-        self.learnt.update(dict.fromkeys(self._text, True))
+        self._known = known  # which columns are text, and the units of dates
+        self.learnt.update(known)
 
     def state(self, call: Call) -> State:
         return {"ref": ""} if call.function == "relevel" else _Unlearnable()  # the witnesses give the order
 
     def _column(self, name: str, meant_as_factor: bool = False) -> Value:
         value = super()._column(name, meant_as_factor)
-        if name not in self._text or isinstance(value, Factor):
+        if name not in self._known or isinstance(value, Factor):
             return value
         if not np.isnan(value).all():
             raise InputError(f"Column {name!r} is numbers here, but text in earlier rows. {_ONE_TYPE}")
         return Factor(np.full(len(value), -1), ())
+
+    def _unit(self, name: str, dates: Dates) -> float:
+        if (unit := super()._unit(name, dates)) > dates.unit:
+            raise InputError(
+                f"Column {name!r} has a time of day here, but only whole days in the first rows, so its unit"
+                " is unclear. Convert it to numbers."
+            )
+        return unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,10 +192,11 @@ class ChunkReader:
         self._weights, expanded = weights, self.schema.formula
         outside = (name for v in (expanded.response, *expanded.offsets) for name in names_in(v))
         self._used = {*expanded.inputs, *outside, weights}
-        evaluate = _ChunkEvaluator(source.table, ())
+        evaluate = _ChunkEvaluator(source.table, {})
         with warnings.catch_warnings(action="ignore", category=FastsubsetWarning):  # all cells get one later
             evaluate_formula(self.schema, source, evaluate)
-        self._text = list(_text_columns(evaluate))
+        units: Learnt = {key: unit for key, unit in evaluate.learnt.items() if isinstance(key, Call)}
+        self._known: Learnt = {**units, **dict.fromkeys(_text_columns(evaluate), True)}
 
     def columns(self, frame: pd.DataFrame) -> list[Any]:
         """The labels of the frame's columns that the formula and the weights use."""
@@ -231,7 +242,7 @@ class ChunkReader:
     def _read_slice(self, frame: pd.DataFrame) -> tuple[Tally, Iterator[Block]]:
         formula = self.schema.formula
         table = Snapshot(frame, frame.index).copy_numbers(frame, formula.names)
-        weights, evaluate = read_weights(self._weights, table), _ChunkEvaluator(table, self._text)
+        weights, evaluate = read_weights(self._weights, table), _ChunkEvaluator(table, self._known)
         found = evaluate_formula(self.schema, Source(table, weights), evaluate)
         rows, dropped, missing = complete_rows(table, None, weights, found.suspects)
         factors = {variable: value for variable, value in found.values.items() if isinstance(value, Factor)}

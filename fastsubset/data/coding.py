@@ -75,12 +75,14 @@ def _reduced_part(variable: Expr, value: Value) -> Part:
         raise InputError(f"The factor {spell(variable)!r} has {has} in the rows used.")
     limits.check(len(levels), limits.LEVELS, f"levels in the factor {spell(variable)!r} ({len(levels):,})")
     columns = tuple(range(1, len(levels)))
-    if not value.ordered:
+    contrasts = value.contrasts or ("poly" if value.ordered else "treatment")
+    if contrasts == "treatment":
         return Part(variable, columns, levels[1:], levels)
+    if contrasts != "poly":
+        return Part(variable, columns, tuple(map(str, columns)), levels, contrasts)
     limits.check(len(levels), limits.DEGREE, f"levels in the ordered factor {spell(variable)!r}")
-    return Part(
-        variable, columns, tuple(f".{'LQC'[k - 1]}" if k < 4 else f"^{k}" for k in columns), levels, True
-    )
+    suffixes = tuple(f".{'LQC'[k - 1]}" if k < 4 else f"^{k}" for k in columns)
+    return Part(variable, columns, suffixes, levels, contrasts)
 
 
 def every_level(variable: Expr, levels: tuple[str, ...]) -> Part:
@@ -98,7 +100,7 @@ def full_part(variable: Expr, value: Value | None) -> Part:
 def named_part(variable: Expr, value: Value, suffix: str) -> Part:
     """The one column of a variable whose name ends in the suffix: a level, a contrast or a degree."""
     reduced = _reduced_part(variable, value)
-    for part in (every_level(variable, reduced.levels or ()), reduced):
+    for part in (reduced, every_level(variable, reduced.levels or ())):
         if suffix in part.suffixes:
             return single_column([part], part.suffixes.index(suffix))[0]
     raise InputError(f"{spell(variable)!r} has no level or column {suffix!r}.")
@@ -121,7 +123,7 @@ def single_column(parts: Sequence[Part], position: int) -> tuple[Part, ...]:
     for part in parts:
         position, k = divmod(position, len(part.columns))
         single.append(
-            Part(part.variable, (part.columns[k],), (part.suffixes[k],), part.levels, part.polynomial)
+            Part(part.variable, (part.columns[k],), (part.suffixes[k],), part.levels, part.contrasts)
         )
     return tuple(single)
 
@@ -174,16 +176,21 @@ def _part_rows(part: Part, value: Value, refuse_unseen: bool) -> NDArray[np.floa
         raise InputError(
             f"The factor {spell(part.variable)!r} had no level {level!r} when the model was fitted."
         )
-    rows = contrast_matrix(part).T[:, codes] if part.polynomial else np.equal.outer(part.columns, codes)
+    indicators = part.contrasts == "treatment"
+    rows = np.equal.outer(part.columns, codes) if indicators else contrast_matrix(part).T[:, codes]
     return np.where(codes < 0, np.nan, rows) if (codes < 0).any() else rows
 
 
 def contrast_matrix(part: Part) -> Floats:
     """The values that a factor's columns take at each of its levels."""
     count = len(part.levels or ())
-    if not part.polynomial:
-        indicators: Floats = np.equal.outer(np.arange(count), part.columns).astype(np.float64)
-        return indicators
+    level, column = np.arange(count)[:, None], np.array(part.columns)
+    if part.contrasts == "treatment":
+        return np.where(level == column, 1.0, 0.0)
+    if part.contrasts == "sum":  # each level but the last, against the last
+        return np.where(level == count - 1, -1.0, level == column - 1)
+    if part.contrasts == "helmert":  # each level but the first, against those before it
+        return np.where(level < column, -1.0, (level == column) * column)
     q, r = np.linalg.qr(np.polynomial.legendre.legvander(np.linspace(-1, 1, count), count - 1))
     orthonormal: Floats = (q * np.copysign(1.0, r.diagonal()))[:, part.columns]
     return orthonormal

@@ -10,15 +10,18 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import InputError
+from .arguments import State
 from .coding import named_part, term_matrix
-from .functions import FACTOR_MAKERS, FUNCTIONS, STATEFUL, State
-from .parser import CONTRASTS, advice
-from .syntax import DOT, Call, Column, Expr, Literal, spell
+from .dates import DAY, Dates
+from .functions import FACTOR_MAKERS, FUNCTIONS, STATEFUL
+from .parser import OTHER_CONTRASTS, advice
+from .syntax import DOT, Call, Column, Expr, Literal, names_in, quote_contrasts, spell
 from .table import Table
 from .text import plain_numbers
 from .values import Factor, Value, as_numbers, may_be_text
 
 Learnt = dict[Expr, Any]  # a stateful call's state; for a column, whether it was text or a factor
+_UNIT = "unit of"  # wraps a column of dates, as the key of its unit; no function has this name
 CONSTANTS = {
     "T": True,
     "F": False,
@@ -46,6 +49,7 @@ class Evaluator:
             return self._column(variable)
         with np.errstate(all="ignore"):  # the caller reports what is not finite, with its variable's name
             value = self._evaluate(variable)
+        self._refuse_mixed_units(variable)
         rows = value.codes if isinstance(value, Factor) else value
         if not isinstance(rows, np.ndarray) or rows.shape[:1] != (len(self.table),):
             raise InputError(f"{spell(variable)} does not give one value for each row of the data.")
@@ -57,11 +61,27 @@ class Evaluator:
         return state
 
     def _column(self, name: str, meant_as_factor: bool = False) -> Value:
+        dates = None if meant_as_factor or self.learnt.get(name) else self.table.dates(name)
+        if dates is not None and (not self.replaying or Call(_UNIT, (name,)) in self.learnt):
+            self.learnt.setdefault(name, False)
+            return dates.seconds / self._unit(name, dates)
         value = self.table.column(name, meant_as_factor or self.learnt.get(name, False))
         if not self.replaying:
             is_text = isinstance(value, Factor) and not value.logical
             self.learnt[name] = is_text if not meant_as_factor else self.learnt.get(name, False)
         return value
+
+    def _unit(self, name: str, dates: Dates) -> float:
+        """New data is counted in the training data's unit."""
+        return float(self.learnt.setdefault(Call(_UNIT, (name,)), dates.unit))
+
+    def _refuse_mixed_units(self, variable: Expr) -> None:
+        units = {self.learnt.get(Call(_UNIT, (name,))): name for name in names_in(variable)}
+        if DAY in units and 1.0 in units:
+            raise InputError(
+                f"In {spell(variable)}: {units[DAY]!r} counts days, but {units[1.0]!r} has a time of day or a"
+                " zone, and so counts seconds. Work this out in the data."
+            )
 
     def _evaluate(self, expr: Expr, meant_as_factor: bool = False) -> Any:
         if isinstance(expr, Literal):
@@ -88,7 +108,7 @@ class Evaluator:
                 raise InputError(f'In {spell(call)}: it takes a variable and a name, as in column(g, "b").')
             case Call("as.numeric", (str(column),)) if (numbers := self._written_numbers(column)) is not None:
                 return numbers
-            case Call("C", (_, str(contrast), *_)) if contrast in CONTRASTS:
+            case Call("C", (_, str(contrast), *_)) if contrast in OTHER_CONTRASTS:
                 raise InputError(f"Formulas have no contrasts {contrast!r}.{advice(contrast)}")
         name = call.function.removeprefix("np.")
         if name not in FUNCTIONS:
@@ -97,7 +117,7 @@ class Evaluator:
             raise InputError(f"Formulas have no function {call.function!r}, used in {spell(call)}.{hint}")
         wants_factor = name in FACTOR_MAKERS or name == "relevel"
         arguments, keywords = [], {}
-        for argument in call.args:
+        for argument in quote_contrasts(call).args:
             match argument:
                 case Call("=", (str(keyword), value)):
                     keywords[keyword] = self._evaluate(value, wants_factor)

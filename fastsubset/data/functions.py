@@ -17,48 +17,31 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from . import limits
-from .syntax import SUBTRACT
+from .arguments import State, constants, finite_column, flat_list, known_values, numbers, whole_number
+from .intervals import bs, cut, ns
+from .syntax import CONTRASTS, SUBTRACT
 from .values import (
     Factor,
     Value,
     as_factor,
-    as_numbers,
     level_name,
     logical,
     missing_rows,
     sorted_levels,
 )
 
-State = dict[str, Any]
-
-
-def _numbers(argument: Any) -> Floats:
-    if isinstance(argument, str | list):
-        raise InputError(f"{argument!r} is not a number.")
-    numbers = np.asarray(as_numbers(argument, "its argument"), np.float64)
-    if numbers.ndim > 1:
-        raise InputError("its argument has several columns.")
-    return numbers
-
-
-def _finite_column(argument: Any) -> Floats:
-    values = _numbers(argument)
-    if values.ndim != 1 or np.isinf(values).any():
-        raise InputError("its argument must be one column with no infinite value.")
-    return values
-
 
 def _elementwise(function: Callable[..., Floats], count: int = 1) -> Callable[..., Floats]:
     def apply(*arguments: Any) -> Floats:
         if len(arguments) != count:
             raise InputError(f"it takes {count} argument{'s' * (count > 1)}.")
-        return function(*map(_numbers, arguments))
+        return function(*map(numbers, arguments))
 
     return apply
 
 
 def _fold(function: np.ufunc, *arguments: Any) -> Floats:
-    return reduce(function, map(_numbers, arguments))
+    return reduce(function, map(numbers, arguments))
 
 
 def _power(base: Floats, exponent: Floats) -> Floats:
@@ -73,10 +56,10 @@ def _quotient(dividend: Floats, divisor: Floats) -> Floats:
 
 def _log(x: Any, base: Any = None) -> Floats:
     """Bases 10 and 2 are exact at their powers, which a ratio of logarithms is not."""
-    values = _numbers(x)
+    values = numbers(x)
     if base is None:
         return np.log(values)
-    bases = _numbers(base)
+    bases = numbers(base)
     return np.select(
         [bases == 10, bases == 2], [np.log10(values), np.log2(values)], np.log(values) / np.log(bases)
     )
@@ -84,7 +67,7 @@ def _log(x: Any, base: Any = None) -> Floats:
 
 def _round(x: Any, digits: Any = 0) -> Floats:
     """The nearer, in floating point, of the neighbours with so many decimals, and in a tie the even one."""
-    values, places = _numbers(x), np.floor(_numbers(digits) + 0.5)
+    values, places = numbers(x), np.floor(numbers(digits) + 0.5)
     size, scale = np.abs(values), 10.0 ** np.maximum(places, -308)
     count = np.floor(size * scale)
     below, above = count / scale, np.ceil(size * scale) / scale
@@ -102,7 +85,7 @@ def _labelled(argument: Any) -> Factor:
     """A column, or a single value, as a factor."""
     if isinstance(argument, str | bool):
         return Factor(np.zeros((), np.int64), (level_name(argument),))
-    return as_factor(argument if isinstance(argument, Factor) else _numbers(argument))
+    return as_factor(argument if isinstance(argument, Factor) else numbers(argument))
 
 
 def _compare(function: np.ufunc, left: Any, right: Any) -> Factor:
@@ -111,44 +94,36 @@ def _compare(function: np.ufunc, left: Any, right: Any) -> Factor:
         one, other = _labelled(left), _labelled(right)
         same = one.codes == other.with_levels(one.levels).codes
         return logical(function(same, True), missing_rows(one) | missing_rows(other))
-    a, b = _numbers(left), _numbers(right)
+    a, b = numbers(left), numbers(right)
     return logical(function(a, b), np.isnan(a) | np.isnan(b))
-
-
-def _list(*items: Any) -> list[Any]:
-    """R's `c`, of single values and other lists."""
-    flat = [item for some in items for item in (some if isinstance(some, list) else [some])]
-    if any(isinstance(item, Factor) or np.ndim(item) for item in flat):
-        raise InputError("a list such as c(1, 2) holds single values, and no column.")
-    return [item if isinstance(item, str | bool) else float(item) for item in flat]
 
 
 def _among(x: Value, choices: Any) -> Factor:
     """Never missing: a missing value is among the choices only if NA is."""
-    items = _list(choices)
+    items = flat_list(choices)
     known = [item for item in items if item == item]
     if any(map(_is_text, (x, *known))):
         found = _labelled(x).with_levels([level_name(item) for item in known]).codes >= 0
     else:
-        found = np.isin(_numbers(x), known)
+        found = np.isin(numbers(x), known)
     return logical(np.where(missing_rows(x), len(known) < len(items), found), False)
 
 
 def _connect(decisive: bool, left: Any, right: Any) -> Factor:
     """`|` or `&`: one decisive operand settles the result even when the other is missing."""
-    a, b = _numbers(left), _numbers(right)
+    a, b = numbers(left), numbers(right)
     settled = (np.abs(np.sign(a)) == decisive) | (np.abs(np.sign(b)) == decisive)
     return logical(settled == decisive, ~settled & (np.isnan(a) | np.isnan(b)))
 
 
 def _ifelse(test: Any, yes: Any, no: Any) -> Value:
-    truth = _numbers(test)
+    truth = numbers(test)
     if _is_text(yes) or _is_text(no):
         sides = _labelled(yes), _labelled(no)
         levels = tuple(sorted_levels(level for side in sides for level in side.levels))
         codes = np.where(truth != 0, *(side.with_levels(levels).codes for side in sides))
         return Factor(np.where(np.isnan(truth), -1, codes), levels)
-    chosen = np.where(np.isnan(truth), np.nan, np.where(truth != 0, _numbers(yes), _numbers(no)))
+    chosen = np.where(np.isnan(truth), np.nan, np.where(truth != 0, numbers(yes), numbers(no)))
     if all(isinstance(side, bool | Factor) or side is math.nan for side in (yes, no)):
         return logical(chosen != 0, np.isnan(chosen))
     return chosen
@@ -160,9 +135,19 @@ def _factor(x: Value, levels: Any = None, *, ordered: bool | None = None) -> Fac
     factor = as_factor(x)
     if levels is not None:
         factor = factor.with_levels(
-            list(dict.fromkeys(level_name(item) for item in _list(levels) if item == item))
+            list(dict.fromkeys(level_name(item) for item in flat_list(levels) if item == item))
         )
-    return replace(factor, ordered=factor.ordered if ordered is None else bool(ordered), logical=False)
+    return replace(
+        factor, ordered=factor.ordered if ordered is None else bool(ordered), logical=False, contrasts=None
+    )
+
+
+def _with_contrasts(x: Value, *others: Any, contr: str | None = None, **options: Any) -> Factor:
+    """R's `C`. Without contrasts it is `factor`."""
+    if contr is not None and contr not in CONTRASTS:
+        raise InputError(f"its contrasts must be one of {', '.join(list(CONTRASTS)[:4])}.")
+    factor = _factor(x, *others, **options)
+    return factor if contr is None else replace(factor, contrasts=CONTRASTS[contr])
 
 
 def _relevel(x: Value, ref: Any, *, state: State) -> Factor:
@@ -180,7 +165,7 @@ def _relevel(x: Value, ref: Any, *, state: State) -> Factor:
 
 
 def _poly(x: Any, degree: float = 1.0, raw: bool = False, *, state: State) -> Floats:
-    values = _finite_column(x)
+    values = finite_column(x)
     if not isinstance(degree, float) or not degree.is_integer() or degree < 1:
         raise InputError("it takes one variable and a degree, which is a whole number from 1.")
     limits.check(int(degree), limits.DEGREE, "degrees in a polynomial")
@@ -212,7 +197,7 @@ def _orthogonal(values: Floats, degree: int, state: State) -> list[Floats]:
 
 
 def _scale(x: Any, center: bool | float = True, scale: bool | float = True, *, state: State) -> Floats:
-    values = _finite_column(x)
+    values = finite_column(x)
     if (center is True or scale is True) and not state:
         seen = values[~np.isnan(values)]
         state["center"] = seen.sum() / len(seen) if center is True else float(center)
@@ -224,15 +209,37 @@ def _scale(x: Any, center: bool | float = True, scale: bool | float = True, *, s
     return scaled
 
 
-def _summary(function: Callable[[Floats], Any], x: Any, *, state: State, **options: Any) -> float:
+def _summary(function: Callable[[Floats], Any], x: Any, *, state: State, **options: Any) -> Any:
     if options.keys() - {"na.rm"}:
         raise InputError("its only option is na.rm.")
     if not state:
-        values = _finite_column(x)
-        if len(seen := values[~np.isnan(values)]) < 2:
-            raise InputError("its argument has fewer than two values.")
-        state["value"] = function(seen)
-    return float(state["value"])
+        state["value"] = np.asarray(function(known_values(x))).tolist()
+    return state["value"]
+
+
+def _quantile(x: Any, probs: Any = None, *, state: State, **options: Any) -> Any:
+    shares = np.linspace(0, 1, 5) if probs is None else constants(probs)
+    return _summary(lambda seen: np.quantile(seen, shares).squeeze(), x, state=state, **options)
+
+
+def _sequence(*given: Any, **named: Any) -> list[float]:
+    """R's `seq`, from one number to another: by steps, or in so many numbers."""
+    arguments = dict(zip([name for name in ("from", "to", "by") if name not in named], given, strict=False))
+    arguments |= named
+    if arguments.keys() - {"by"} != {"from", "to"} and arguments.keys() != {"from", "to", "length.out"}:
+        raise InputError("it takes from, to, and either by or length.out.")
+    start, end = float(arguments["from"]), float(arguments["to"])
+    if "length.out" in arguments:
+        count = whole_number(arguments["length.out"], "length.out", 2)
+        step = (end - start) / (count - 1)
+    else:
+        step = float(arguments.get("by", math.copysign(1.0, end - start)))
+        if not step or (end - start) / step < 0:
+            raise InputError("its steps do not lead to its end.")
+        count = int((end - start) / step + 1e-10) + 1
+    limits.check(count, limits.LEVELS, "numbers in a sequence")
+    values = (start + step * np.arange(count)).clip(min(start, end), max(start, end))
+    return [*values[:-1].tolist(), end if "length.out" in arguments else float(values[-1])]
 
 
 _UNARY = (
@@ -248,16 +255,22 @@ _COMPARISONS: dict[str, np.ufunc] = {
 }  # fmt: skip
 _SUMMARIES: dict[str, Callable[[Floats], Any]] = {
     "mean": np.mean, "median": np.median, "min": np.min, "max": np.max, "sd": partial(np.std, ddof=1),
+    "range": lambda seen: [seen.min(), seen.max()],
 }  # fmt: skip
 
 STATEFUL: dict[str, Callable[..., Any]] = {
     "poly": _poly,
     "scale": _scale,
     "relevel": _relevel,
+    "quantile": _quantile,
+    "cut": cut,
+    "bs": bs,
+    "ns": ns,
     **{name: partial(_summary, function) for name, function in _SUMMARIES.items()},
 }
 FACTOR_MAKERS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("factor", "as.factor", "C"), _factor),
+    **dict.fromkeys(("factor", "as.factor"), _factor),
+    "C": _with_contrasts,
     **dict.fromkeys(("ordered", "as.ordered"), partial(_factor, ordered=True)),
 }
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -267,18 +280,19 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _elementwise(function, 2) for name, function in _BINARY.items()},
     **{name: partial(_compare, function) for name, function in _COMPARISONS.items()},
     **dict.fromkeys(("I", "("), lambda x: x),
-    **dict.fromkeys(("offset", "as.numeric"), _numbers),
+    **dict.fromkeys(("offset", "as.numeric"), numbers),
     **dict.fromkeys(("-", SUBTRACT), _elementwise(np.negative)),
     "+": partial(_fold, np.add),
     "pmax": partial(_fold, np.maximum),
     "pmin": partial(_fold, np.minimum),
     "&": partial(_connect, False),
     "|": partial(_connect, True),
-    "!": lambda x: _compare(np.equal, _numbers(x), 0.0),
+    "!": lambda x: _compare(np.equal, numbers(x), 0.0),
     "%in%": _among,
-    "c": _list,
+    "c": flat_list,
     "ceiling": _elementwise(np.ceil),
     "ifelse": _ifelse,
     "log": _log,
     "round": _round,
+    "seq": _sequence,
 }

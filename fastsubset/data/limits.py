@@ -13,6 +13,7 @@ CELLS = 2_000_000_000
 LEVELS = 10_000
 DISTINCT_NUMBERS = 100_000
 DEGREE = 100
+SPLINE_COLUMNS = 1_000
 
 
 def check(count: int, limit: int, what: str) -> None:

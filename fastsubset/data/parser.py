@@ -15,7 +15,7 @@ _SUM_OF_NAMES = re.compile(rf"\s*+(?:({NAME})\s*+)?~((?:\s*+{NAME}\s*+\+)*+\s*+{
 _TOKEN = re.compile(
     rf"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?)
     | (?P<name>{NAME}|{_QUOTED}) | (?P<string>"(?:[^"]++|"")*+"|'(?:[^']++|'')*+')
-    | (?P<symbol>%in%|%/%|%%|\*\*|//|&&|\|\||[<>=!]=|\S)""",
+    | (?P<symbol>%in%|%/%|%%|\*\*|//|::|&&|\|\||[<>=!]=|\S)""",
     re.VERBOSE,
 )
 _ANY_NAME = rf"\s*+((?>{NAME}|{_QUOTED}))\s*+"
@@ -32,10 +32,13 @@ _INSTEAD = {
     "Q": "backticks, as in `a name`",
     "Treatment": 'relevel(g, ref="b")',
     "Poly": "ordered(g)",
-    "Sum Helmert Diff": "factor(g) or ordered(g), which give the same fit with other contrasts",
+    "Sum": "C(g, contr.sum)",
+    "Helmert": "C(g, contr.helmert)",
+    "Diff SAS": "factor(g) or C(g, contr.sum), which give the same fit with other contrasts",
     "center": "scale(x, scale=FALSE)",
     "standardize": "scale(x)",
-    "bs cr cc te ns": "poly(x, 3), or add the spline's columns to the data",
+    "cr cc te s rcs": "ns(x, 3) or bs(x, 5), or add the spline's columns to the data",
+    "::": "the function's name alone, as in ns(x, 3)",
     "cbind": "the proportion I(s / (s + f)), with the trials as weights",
     "power pow square": "I(x^2)",
     "reciprocal": "I(1/x)",
@@ -57,8 +60,8 @@ _INSTEAD = {
     **{f"arc{name}": f"a{name}(x)" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
 }
 _OURS = {theirs: ours for spellings, ours in _INSTEAD.items() for theirs in spellings.split()}
-_THEIR_OPERATORS = ("in", "and", "or", "not", "&&", "||", "%", "//", "[", "{")
-CONTRASTS = ("Treatment", "Poly", "Sum", "Helmert", "Diff")  # which patsy takes without brackets too
+_THEIR_OPERATORS = ("in", "and", "or", "not", "&&", "||", "%", "//", "[", "{", "::")
+OTHER_CONTRASTS = ("Treatment", "Poly", "Sum", "Helmert", "Diff", "contr.SAS")  # taken without brackets
 
 
 def advice(*words: str) -> str:

@@ -31,13 +31,19 @@ class Call:
 
 @dataclass(frozen=True)
 class Part:
-    """What one variable brings to a term: some columns of its values, indicators or polynomial contrasts."""
+    """What one variable brings to a term: some columns of its values, indicators or contrasts."""
 
     variable: Expr
     columns: tuple[int, ...]
     suffixes: tuple[str, ...]
     levels: tuple[str, ...] | None = None
-    polynomial: bool = False
+    contrasts: str = "treatment"  # which are indicators; or "poly", "sum" or "helmert"
+
+    @property
+    def unambiguous(self) -> Expr:
+        """The variable, without any numbered contrasts, if its columns are levels with such names."""
+        clashes = self.contrasts == "treatment" and self.suffixes[0].isdigit() and is_call(self.variable, "C")
+        return Call("factor", (self.variable,)) if clashes else self.variable
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Column:
     def call(self) -> Expr:
         """An expression with the same values, for a formula that knows nothing of the label."""
         factors = (
-            Call("column", (part.variable, Literal(part.suffixes[0])))
+            Call("column", (part.unambiguous, Literal(part.suffixes[0])))
             if part.levels or part.suffixes[0]
             else bracketed(part.variable)
             for part in self.parts
@@ -66,6 +72,8 @@ DOT = Call(".", ())
 SUBTRACT = "subtract-"  # wraps an operand of a sum; no function that a user can type has this name
 NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
 WORDS: dict[str, Expr] = {".": DOT, "TRUE": Literal(True), "FALSE": Literal(False)}  # unless in backticks
+_KINDS = ("treatment", "sum", "helmert", "poly")
+CONTRASTS = {f"{prefix}{kind}": kind for prefix in ("contr.", "") for kind in _KINDS}  # as C() names them
 _TIGHT = ("/", "^", ":", "%%", "%/%")
 
 
@@ -82,8 +90,20 @@ def names_in(expr: Expr) -> Iterator[str]:
         for part in expr.parts:
             yield from names_in(part.variable)
     elif isinstance(expr, Call):
-        for arg in expr.args[1:] if expr.function == "=" else expr.args:
+        for arg in expr.args[1:] if expr.function == "=" else quote_contrasts(expr).args:
             yield from names_in(arg)
+
+
+def quote_contrasts(call: Call) -> Call:
+    """`C(g, contr.sum)` as `C(g, contr = "contr.sum")`, since that name is no column's. Else the call."""
+    match call:
+        case Call("C", (x, str(name) | Literal(str(name)), *rest)) if name in CONTRASTS:
+            pass
+        case Call("C", (x, Call("=", ("contr", str(name))), *rest)):
+            pass
+        case _:
+            return call
+    return Call("C", (x, Call("=", ("contr", Literal(name))), *rest))
 
 
 def has_dot(expr: Expr) -> bool:

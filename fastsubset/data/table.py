@@ -13,6 +13,7 @@ import numpy as np
 
 from ..arrays import Ints
 from ..errors import InputError, UnknownColumnError
+from .dates import Dates, read_dates
 from .matrices import Matrix, dense
 from .values import Value, holds_row_names, read_column
 
@@ -36,6 +37,7 @@ class Table:
         self.repeated: set[str] = set()
         self.labels = index
         self._read: dict[tuple[str, bool], Value] = {}
+        self._dates: dict[str, Dates | None] = {}
 
     def __len__(self) -> int:
         return int(self.numbers.shape[0])
@@ -105,6 +107,15 @@ class Table:
         if (name, meant_as_factor) not in self._read:
             self._read[name, meant_as_factor] = read_column(column, name, meant_as_factor)
         return self._read[name, meant_as_factor]
+
+    def dates(self, name: str) -> Dates | None:
+        """A column's dates, times or durations, if it holds those."""
+        column = self.others.get(name)
+        if column is None or isinstance(column, np.ndarray) or name in self.repeated:
+            return None
+        if name not in self._dates:
+            self._dates[name] = read_dates(column)
+        return self._dates[name]
 
     def matrix(self, names: Sequence[str]) -> Matrix | None:
         """These columns if all are plainly numeric, without a copy where they lead `numbers`."""
@@ -176,6 +187,10 @@ class Window(Table):
         if name in self.others:
             return self._whole.column(name, meant_as_factor)[self._rows]
         return super().column(name)
+
+    def dates(self, name: str) -> Dates | None:
+        dates = self._whole.dates(name)
+        return dates and dates._replace(seconds=dates.seconds[self._rows])
 
 
 def windows(frame: pd.DataFrame, step: int) -> Iterator[Table]:

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -32,6 +33,7 @@ class Factor:
     levels: tuple[str, ...]
     ordered: bool = False
     logical: bool = False
+    contrasts: str | None = None  # if C() chose them
 
     def __getitem__(self, rows: Ints | slice) -> Factor:
         return replace(self, codes=self.codes[rows])
@@ -51,7 +53,7 @@ class Factor:
         return tuple(level for level, count in zip(self.levels, self.counts(), strict=True) if count)
 
 
-Value: TypeAlias = Floats | Factor  # numbers are (n,), or (n, k) from poly()
+Value: TypeAlias = Floats | Factor  # numbers are (n,), or (n, k) from poly() or a spline
 
 
 def logical(truth: Any, missing: Any) -> Factor:
@@ -74,6 +76,8 @@ def level_name(value: object) -> str:
     if isinstance(value, float | np.floating):
         number = float(value)
         return str(int(number)) if number.is_integer() and abs(number) < 2**53 else f"{number:.15g}"
+    if isinstance(value, datetime):  # a midnight is its date
+        return str(value).removesuffix(" 00:00:00")
     return str(value)
 
 

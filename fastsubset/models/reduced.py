@@ -117,7 +117,7 @@ def _read_chunks(formula: str, chunks: Any, weights: str | None) -> tuple[ChunkR
 def _read_partitions(formula: str, frame: Any, weights: str | None) -> tuple[ChunkReader, _Partial]:
     """Of a Dask DataFrame. Its first rows are computed twice, unless the types alone settle the formula."""
     head = frame._meta
-    if any(dtype.kind == "O" or dtype.kind == "U" for dtype in head.dtypes):
+    if any(dtype.kind not in "biuf" for dtype in head.dtypes):
         head = peek(part.map_partitions(_first_rows, meta=head).compute() for part in frame.partitions)[0]
     reader = ChunkReader(formula, head, weights)
     reduced = frame[reader.columns(head)].reduction(

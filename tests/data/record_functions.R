@@ -1,6 +1,7 @@
 # Writes functions.json: R's value of every formula function on awkward input. Run in this folder: Rscript record_functions.R
 # Numbers are written with 17 digits, which give back the same double.
 library(jsonlite)
+library(splines)
 awkward <- c(NA, 0, -0, 1, -1, 2, -2, 0.5, -0.5, 1.5, 2.5, -2.5, 0.1, 0.3, 0.1 + 0.2, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65, 1.005,
              2.675, -1.115, 0.285, 1234.5678, 15, 25, 150, 250, -350, 8, 27, 125, 243, 2^29, 2^-20, 10^(1:6), 1e15, 1e22, 1e-3, 1e-5,
              2^52 + 1, 123456789012.345, 0.49999999999999994, pi, pi / 2, 709, 710, 1e300, -1e300, 1e-300, Inf, -Inf)
@@ -37,7 +38,14 @@ cases <- list(
     "!g", "-g", "g + 1", "g & l", "log(g)", "round(g)", "k + 'a'", "log(k, 'a')", "sqrt(k, 2)"),
   finite = c(sprintf("x - %s(x)", c("mean", "median", "sd", "min", "max")), sprintf("m - %s(m, na.rm = TRUE)", c("mean", "median", "sd", "min", "max")),
     "x == max(x)", "scale(x)", "scale(m)", "scale(m, FALSE)", "scale(x, scale = FALSE)", "scale(x, 1, 2)", "scale(x, 1)", "scale(x, 0, 0)",
-    "scale(x, median(x), sd(x))", "poly(x, 1)", "poly(x %% 7, 3)", "poly(m, 3, raw = TRUE)", "poly(x, 9)", "poly(x, 0)"))
+    "scale(x, median(x), sd(x))", "poly(x, 1)", "poly(x %% 7, 3)", "poly(m, 3, raw = TRUE)", "poly(x, 9)", "poly(x, 0)",
+    "x - quantile(x, 0.3)", "cut(x, range(x))", "cut(m, quantile(m, na.rm = TRUE), include.lowest = TRUE)", "cut(x, 3)", "cut(m, 4, right = FALSE)",
+    "cut(0 * x, 2)", "cut(0 * x - 5, 3)", "cut(x, 1)", "cut(x, seq(-3, 9, 1.5))", "cut(x, seq(1, -3))", "cut(x, seq(0, 1, length.out = 4))",
+    "cut(x, seq(from = 0, by = 0.1, to = 1))", "cut(x, seq(0, 1, -1))", "cut(x, c(0, 1, 1))", "cut(x, c(0, 1, 8), c('a', 'b', 'c'))",
+    "ns(x, 1)", "bs(m, degree = 1)", "ns(0 * x, 2)", "ns(x, knots = 2e6)", "bs(x, 3, degree = 0)", "ns(x, 2.5)"))
+cases$one <- c(cases$one, sprintf("cut(x, %s)", c("c(-Inf, 0, 1e5, Inf)", "c(1000, 0, Inf)", "c(-1, 1, 2), include.lowest = TRUE",
+  "c(-Inf, 1, Inf), right = FALSE, include.lowest = TRUE", "c(0, 1, 1.005, 1234.5678)", "c(0, 1234.5678, 1e6), dig.lab = 7", "c(1, 1 + 1e-14, 1 + 2e-14, 9)",
+  "c(0, 1, 10), labels = FALSE", "c(-9, 0, 1, 10), c('out', 'in', 'out')", "c(0, 1, 10), ordered_result = TRUE")))
 
 digits <- function(x) I(ifelse(is.na(x), "nan", sprintf("%.17g", x)))
 record <- function(text, table) {

@@ -210,7 +210,7 @@ def test_series_are_matched_by_label(d):
         (lambda d: (np.full((8, 2), [1, np.inf]), d.y.to_numpy()), "'x1' has an infinite"),
         (lambda d: ("y ~ .", d.assign(g="u")), "'g' has only the level 'u'"),
         (lambda d: ("y ~ .", pd.concat([d, d.a], axis=1)), "more than one column named 'a'"),
-        (lambda d: ("y ~ .", d.assign(t=pd.Timestamp(0))), "'t' holds Timestamp"),
+        (lambda d: ("y ~ .", d.assign(t=pd.Period("2020-01"))), "'t' holds Period"),
         (lambda d: ("y ~ .", d.assign(z=1j)), "'z' holds 1j"),
         (lambda d: ("y ~ .", d.assign(b=np.nan)), "No row is left.*'b'"),
         (lambda d: ("y ~ .", d[:0]), "data is empty"),

@@ -18,7 +18,7 @@ from fastsubset.errors import InputError
 
 RECORD = json.loads(Path(__file__).with_name("functions.json").read_text())
 # What a mathematical library need not round correctly. Everything else must agree to the last bit.
-INEXACT = {"exp", "expm1", "log", "log2", "log10", "log1p", "^", "poly", "scale", "mean", "sd"}
+INEXACT = {"exp", "expm1", "log", "log2", "log10", "log1p", "^", "poly", "scale", "mean", "sd", "ns", "bs"}
 INEXACT |= {f"{a}{name}{h}" for a in ("", "a") for name in ("sin", "cos", "tan") for h in ("", "h")}
 
 
@@ -64,7 +64,8 @@ def test_the_value_is_rs(case):
     if case["kind"] != "numeric":
         assert [value.levels[code] if code >= 0 else None for code in value.codes] == case["value"]
         assert (value.logical, value.ordered) == (case["kind"] == "logical", case["kind"] == "ordered")
-        assert not case["levels"] or list(value.used_levels()) == case["levels"]
+        levels = value.levels if is_call(expr.args[0], "cut") else value.used_levels()
+        assert not case["levels"] or list(levels) == case["levels"]
     elif is_call(expr.args[0], "%%"):
         check_remainders(case, value, *expr.args[0].args)
     elif case["text"] in ("x ^ z", "k^l"):  # in R, NA^0 and 1^NA are 1
