@@ -2,8 +2,9 @@
 
 `regsubsets` finds the best models of each size, `best_subset` the best by a criterion, and `regsubsets_many`
 solves a stack of problems. `cross_validate` and `stability` repeat a search on resampled rows. `lm` fits one
-model, `step` selects stepwise, and `anova` and `compare` set models side by side. `fastsubset.sklearn` has
-estimators, and `fastsubset.datasets` has example data.
+model, `step` selects stepwise, and `anova` and `compare` set models side by side. `reduce` and
+`from_covariance` stand in for data that does not fit in memory. `fastsubset.sklearn` has estimators, and
+`fastsubset.datasets` has example data.
 
 Examples
 --------
@@ -20,7 +21,9 @@ from .errors import FastsubsetWarning, InputError
 
 if TYPE_CHECKING:
     from . import datasets
+    from .data.reduced import Reduced
     from .models import LinearModel, anova, compare, lm
+    from .models.reduced import from_covariance, reduce
     from .models.ridge import RidgeModel
     from .selection.many import ManySubsets, regsubsets_many
     from .selection.results import Subsets
@@ -37,6 +40,7 @@ __all__ = [
     "InputError",
     "LinearModel",
     "ManySubsets",
+    "Reduced",
     "RidgeModel",
     "Stability",
     "Stepwise",
@@ -46,7 +50,9 @@ __all__ = [
     "compare",
     "cross_validate",
     "datasets",
+    "from_covariance",
     "lm",
+    "reduce",
     "regsubsets",
     "regsubsets_many",
     "stability",
@@ -57,6 +63,7 @@ _PARTS = (
     "models",
     "models.ridge",
     *(f"selection.{name}" for name in ("subsets", "stepwise", "validation", "stability", "many")),
+    "models.reduced",
 )
 
 

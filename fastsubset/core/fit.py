@@ -12,8 +12,8 @@ from ..kernels.compiler.simd import VECTOR
 from ..kernels.memory import empty, padded
 from ..kernels.qr.exchange import Exchange, climb
 from ..kernels.qr.moves import Trials, change_columns, fit_response, score_moves
+from ..kernels.qr.paths import Route, follow
 from ..kernels.qr.tableau import Tableau
-from ..kernels.qr.tabu import Route, follow
 from ..kernels.tolerances import TIE
 from .constraints import Constraints
 from .qr import QR

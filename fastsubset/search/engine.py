@@ -104,6 +104,10 @@ class Engine(ABC, Generic[OwnWorker]):
         """Subtrees that cover it, the last of which fits a worker."""
         return [subtree]
 
+    def sure_nodes(self, subtree: Subtree) -> float:
+        """About how many nodes it has, if no bound will help; else 0, and only a sample can tell."""
+        return 0.0
+
     def absorb(self, state: SearchState) -> None:
         """Take over another copy's incumbents. Each is fitted again, so that its rounding stays behind."""
         sets, size, rss = state.contenders

@@ -1,5 +1,6 @@
 """The engine for least squares: the tree of kernels/tree, with a local search beside it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,6 +52,14 @@ class LeastSquares(Engine[TreeWorker]):
             pieces += cut(self.problem, pieces.pop(), self._piece, self._lanes)
         return pieces
 
+    def sure_nodes(self, subtree: Subtree) -> float:
+        """With far more columns than rows, every choice of all but the last two is a node."""
+        added, rows = subtree.hi - subtree.fixed_count, self.problem.qr.n
+        blind = subtree.free_count > 2 * rows and added > 3 + math.sqrt(rows) / 4
+        if not (blind and self.problem.constraints.plain and self.worker.incumbents.cutoffs[subtree.hi] > 0):
+            return 0.0
+        return float(min(math.comb(subtree.free_count, added - 2), 10**30))
+
     def begin(self, timed: bool, guessing: bool) -> None:
         if timed:
             self.worker.advance(0)
@@ -60,10 +69,11 @@ class LeastSquares(Engine[TreeWorker]):
 
     def improve(self, seconds: float | None = None) -> None:
         self._local = self._local or LocalSearch(self.problem, self.worker, self.deadline)
-        self._local.take_turn(self._local.due() if seconds is None else seconds)
+        self._local.turns.take(seconds, self.deadline)
 
     def finish(self, subtrees: Sequence[Subtree], nodes: int) -> SearchState:
         if self._local is not None:
+            self._local.deadline = self.deadline  # Ctrl-C may have moved it
             self._local.close(proved=not subtrees)
         if self._circuits and self.problem.nbest > 1:
             offer_swaps(self._circuits, self.worker)

@@ -23,6 +23,10 @@ class Subtree(NamedTuple):
     bounds: Floats | None = None  # likewise by size, if that has been worked out
 
     @property
+    def fixed_count(self) -> int:
+        return int.from_bytes(self.fixed).bit_count()
+
+    @property
     def free_count(self) -> int:
         return int.from_bytes(self.free).bit_count()
 

@@ -41,7 +41,7 @@ class TreeWorker:
     @classmethod
     def of(cls, problem: Problem, lanes: int = 0, circuits: Sequence[Sequence[int]] = ()) -> TreeWorker:
         """The first of a search, with no incumbents."""
-        return cls(_inputs(problem, circuits), no_incumbents(problem, problem.qr.perfect), lanes)
+        return cls(tree_inputs(problem, circuits), no_incumbents(problem, problem.qr.perfect), lanes)
 
     def colleague(self) -> TreeWorker:
         return TreeWorker(self.inputs, self.incumbents, self._lanes)
@@ -95,7 +95,7 @@ class TreeWorker:
         advance(self.search, 0, sets, _NO_BOUNDS)
 
 
-def _inputs(problem: Problem, circuits: Sequence[Sequence[int]]) -> Inputs:
+def tree_inputs(problem: Problem, circuits: Sequence[Sequence[int]]) -> Inputs:
     qr, constraints = problem.qr, problem.constraints
     columns, terms = (
         Columns(qr.r, qr.noise, qr.storage, qr.coarse),

@@ -99,7 +99,7 @@ def _count_witnesses(s: Search, columns: Set, rank: int) -> None:
 
 
 @cold
-def _shed_idle_term(s: Search, columns: Set, rank: int) -> bool:
+def shed_idle_term(s: Search, columns: Set, rank: int) -> bool:
     """After `fit`: remove the last term that adds no rank, and is neither forced nor another's margin."""
     terms, rest = s.inputs.terms, s.scratch.sets[1]
     _count_witnesses(s, columns, rank)
@@ -139,7 +139,7 @@ def offer(s: Search, columns: Set) -> None:
             or (aliased and not has_terms(s))
         ):
             return
-        if not (aliased and _shed_idle_term(s, columns, rank)):
+        if not (aliased and shed_idle_term(s, columns, rank)):
             break
     record(s.incumbents, columns, rank, rss if rank else 1.0, norm)  # exactly the TSS, if empty
     s.meter[0].work += s.incumbents.nbest // VECTOR

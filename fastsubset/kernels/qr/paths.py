@@ -1,4 +1,4 @@
-"""Local search: one term enters or leaves at a time. It proves nothing, but sets good cutoffs."""
+"""The paths of `step` and of forward and backward selection, for the cutoffs that they set."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Bools, Floats
 from ..compiler.jit import entry, inline
 from ..compiler.simd import VECTOR, store
 from ..compiler.views import views
@@ -14,7 +14,6 @@ from ..terms import DEPENDANTS, MARGINS, Terms, places
 from .moves import Trials, dot, try_moves
 from .tableau import Tableau, enter, invert, leave, unexplained
 
-GREEDY = -1  # in place of a patience: take the best move for each coefficient, for as long as there is one
 _GAIN = 1e-12  # a score must fall by this much to count as better
 _TOO_LARGE = 1e6  # added to a score for each size past the last
 
@@ -22,21 +21,18 @@ COURSE = np.dtype(
     [
         ("rank", np.int64),
         ("direction", np.int64),  # 1 only adds, -1 only drops, and 0 does both
-        ("patience", np.int64),  # it ends after so many moves without a better score
-        ("moves", np.int64),
-        ("best_at", np.int64),
+        ("greedy", np.int64),  # 1 takes the best move for each coefficient, for as long as there is one
+        ("idle", np.int64),  # moves since the score last fell
         ("best", float),
     ]
 )
 
 
 class Route(NamedTuple):
-    """One run of the search, which can stop after any move and go on."""
+    """One path, which can stop after any move and go on."""
 
     course: NDArray[Any]  # one COURSE
     free: Bools  # by term
-    tenure: Ints  # by move, in a cycle: for how many moves the term that it takes may not move again
-    barred_until: Ints  # by term
     logarithmic: bool  # the score by size is log(RSS) + offset, or slope × RSS + offset
     slope: Floats
     offset: Floats
@@ -72,7 +68,7 @@ def _note(route: Route, held: Bools, rss: float, size: int, moved: int) -> None:
 
 @inline
 def _choose(terms: Terms, space: Trials, route: Route, rss: float) -> int:
-    """The best move that is not barred, or that beats the whole route; -1 if the route is to end."""
+    """The best move; -1 if the route is to end."""
     course, chosen, least = route.course[0], -1, math.inf
     for term in range(len(space.held)):
         if not space.wanted[term]:
@@ -80,19 +76,16 @@ def _choose(terms: Terms, space: Trials, route: Route, rss: float) -> int:
         change, leaving = space.rank[term] - course.rank, space.held[term]
         _note(route, space.held, space.rss[term], space.rank[term], term)
         score = _score(route, space.rss[term], space.rank[term])
-        allowed = course.moves >= route.barred_until[term] or score < course.best - _GAIN
-        if course.patience == GREEDY:
-            score, allowed = (space.rss[term] - rss) / abs(change), True
+        if course.greedy:
+            score = (space.rss[term] - rss) / abs(change)
         if leaving and not change:  # as in `step`, the last term that adds no rank goes first
             score = -math.inf
-        elif not leaving:
-            opens = len(places(terms, term, DEPENDANTS)) > 0 and course.patience > 0
-            allowed &= (change > 0 or opens) and space.rank[term] < len(route.offset)
+        allowed = leaving or (change > 0 and space.rank[term] < len(route.offset))
         if allowed and (score < least or score == -math.inf):
             chosen, least = term, score
     # A move may promise a gain that it does not bring, so even promises run out.
-    patience = course.patience + len(space.held) * (least < course.best - _GAIN)
-    return -1 if course.patience != GREEDY and course.moves - course.best_at >= patience else chosen
+    promising = least < course.best - _GAIN and course.idle < len(space.held)
+    return chosen if course.greedy or promising else -1
 
 
 @inline
@@ -155,7 +148,7 @@ def follow(
         rank, rss = course.rank, unexplained(t, course.rank, response)
         _note(route, space.held, rss, rank, -1)
         if _score(route, rss, rank) < course.best - _GAIN:
-            course.best, course.best_at = _score(route, rss, rank), course.moves
+            course.best, course.idle = _score(route, rss, rank), 0
         for term in range(len(space.held)):
             wanted = route.free[term] and course.direction != (1 if space.held[term] else -1)
             space.wanted[term] = wanted and _may_move(terms, space.held, term)
@@ -164,6 +157,5 @@ def follow(
         if term < 0 or (rss <= perfect * perfect and not space.held[term]):
             return False
         course.rank = _move(t, terms, space, inverse, rank, term)
-        course.moves += 1
-        route.barred_until[term] = course.moves + route.tenure[course.moves % len(route.tenure)]
+        course.idle += 1
     return True
