@@ -6,7 +6,9 @@ import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.cbook import boxplot_stats
 from matplotlib.text import Text
 from scipy import stats
 
@@ -142,9 +144,38 @@ def test_the_four_panels():
     assert named == set(map(str, influence.cooks_d.nlargest(3).index))
 
 
-def test_residuals_against_a_named_term():
+@pytest.mark.parametrize("columns", [None, ["wt", "factor(gear)"]])
+def test_a_factor_s_residuals_are_one_box_plot(columns):
+    model = fs.lm("hp ~ wt + factor(gear)", cars)
+    _, ax = model.plot_residuals(columns).axes
+    assert (ax.get_xlabel(), [tick.get_text() for tick in ax.get_xticklabels()]) == ("factor(gear)", [*"345"])
+    expected = pd.DataFrame(boxplot_stats([rows for _, rows in model.residuals.groupby(cars.gear)]))
+    whiskers, boxes, medians = (
+        np.array([np.unique(path.vertices[:, 1]) for path in drawn.get_paths()]) for drawn in ax.collections
+    )
+    np.testing.assert_allclose(
+        np.hstack([whiskers, boxes, medians]), expected[["whislo", "whishi", "q1", "q3", "med"]]
+    )
+    outliers = ax.lines[0].get_ydata()
+    assert len(outliers)
+    np.testing.assert_allclose(sorted(outliers), sorted(np.concatenate(expected.fliers)))
+
+
+def test_a_generalised_model_s_plots_leave_out_separated_rows():
+    with pytest.warns(fs.FastsubsetWarning, match="Separation"):
+        model = fs.glm("vs ~ wt + factor(cyl)", cars)
+    rest = fs.glm("vs ~ wt + factor(cyl)", cars[cars.cyl < 8])
+    panel = model.plot().axes[0]
+    assert (panel.get_xlabel(), panel.get_ylabel()) == ("Linear predictor", "Deviance residuals")
+    np.testing.assert_allclose(panel.lines[0].get_xydata().T, [rest.predict(scale="link"), rest.residuals])
+    assert len(model.plot_residuals().axes[0].lines[0].get_xdata()) == rest.n
+    x, y = model.plot_partial("wt").axes[0].lines[0].get_xydata().T
+    assert (x @ y / (x @ x), 1 / (x @ x)) == pytest.approx((rest.coef["wt"], rest.vcov.loc["wt", "wt"]))
+
+
+def test_residuals_against_named_columns():
     model = fs.lm("mpg ~ wt + factor(cyl)", cars)
-    axes = model.plot_residuals("factor(cyl)").axes
+    axes = model.plot_residuals(["factor(cyl)6", "factor(cyl)8"]).axes
     assert [ax.get_xlabel() for ax in axes] == ["factor(cyl)6", "factor(cyl)8"]
     np.testing.assert_allclose(axes[1].lines[0].get_xydata().T, [cars.cyl == 8, model.residuals])
 

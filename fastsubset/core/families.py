@@ -82,7 +82,7 @@ class Binomial(Family):
 
     def mean(self, eta: Floats) -> Floats:
         odds = np.exp(-np.abs(eta))
-        return np.where(eta > 0, 1.0, odds) / (1 + odds)
+        return np.asarray(np.where(eta > 0, 1.0, odds) / (1 + odds))
 
     @np.errstate(divide="ignore")
     def link(self, mean: Floats) -> Floats:
@@ -155,7 +155,7 @@ class Poisson(Family):
         return float(2 * (units if weights is None else weights * units).sum())
 
     def sides(self, y: Floats) -> Ints:
-        return -(y == 0).astype(np.int64)
+        return np.where(y == 0, -1, 0)
 
 
 BINOMIAL, POISSON = Binomial(), Poisson()

@@ -97,7 +97,7 @@ def separating(gains: Floats, guess: Floats) -> tuple[Bools, Floats]:
     By Stiemke's lemma, no row can gain if some strictly positive sum of the rows is zero. Otherwise the least
     such sum is itself a direction that gains in some, and the same question is asked of the rest.
     """
-    moving = gains.any(axis=1)
+    moving = np.asarray(gains.any(axis=1))
     if (gains @ guess > _FLAT * np.abs(gains) @ np.abs(guess))[moving].all():
         return moving, guess
     rows, whitening = _whitened(gains)

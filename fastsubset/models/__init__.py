@@ -1,7 +1,20 @@
-"""The linear model: estimates, tests, diagnostics and predictions."""
+"""Fitted models: estimates, tests, diagnostics and predictions."""
 
 from .comparison import anova, compare
+from .generalized import GeneralizedLinearModel, glm, model_of
 from .linear import LinearModel, lm
+from .model import Model
 from .reduction import constraints_of, qr_of
 
-__all__ = ["LinearModel", "anova", "compare", "constraints_of", "lm", "qr_of"]
+__all__ = [
+    "GeneralizedLinearModel",
+    "LinearModel",
+    "Model",
+    "anova",
+    "compare",
+    "constraints_of",
+    "glm",
+    "lm",
+    "model_of",
+    "qr_of",
+]

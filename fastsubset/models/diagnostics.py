@@ -5,21 +5,25 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..data import Design
 from ..errors import InputError, warn
-from ..tables import matrix
+from ..tables import frame, matrix, series
 from .estimates import Estimates, beyond_rounding
+from .glm_estimates import GlmEstimates
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _LEVERAGE_ROUNDING = 0.05  # a leverage's rounding error, as a share of the QR's bound on it
 _MOST_PANELS = 64
+
+Columns = str | Sequence[str] | None  # names of terms or coefficients
 
 
 class Influence:
@@ -32,6 +36,11 @@ class Influence:
         self.estimates = estimates
         weights = estimates.design.weights
         self.weights: Floats | float = 1.0 if weights is None else weights
+        self.rows: Ints | slice = slice(None)  # those of the model that are measured
+        self.residuals, self.rss = (
+            estimates.residuals,
+            estimates.rss,
+        )  # unweighted, and their weighted squares
 
     @cached_property
     def hat(self) -> Floats:
@@ -49,7 +58,7 @@ class Influence:
     @property
     def press_residuals(self) -> Floats:
         """Each row's error when it is predicted from the others."""
-        return self.estimates.residuals / self._room
+        return self.residuals / self._room
 
     @property
     def press(self) -> float:
@@ -58,15 +67,16 @@ class Influence:
     def _deleted_sigma(self) -> Floats:
         """Sigma without each row."""
         e = self.estimates
-        rss = np.maximum(e.rss - e.weighted(e.residuals) ** 2 / self._room, 0.0)
+        rss = np.maximum(self.rss - e.weighted(self.residuals) ** 2 / self._room, 0.0)
         return np.sqrt(rss / (e.df_resid - 1 if e.df_resid > 1 else math.nan))
 
     @np.errstate(all="ignore")
     def measures(self) -> dict[str, Floats | Bools]:
         """The columns of `LinearModel.influence`, as new arrays."""
         e, hat, room = self.estimates, self.hat, self._room
-        scaled = e.weighted(e.residuals) / e.sigma
-        shrinkage = self._deleted_sigma() / e.sigma
+        sigma = math.sqrt(self.rss / e.df_resid) if e.df_resid else math.nan
+        scaled = e.weighted(self.residuals) / sigma
+        shrinkage = self._deleted_sigma() / sigma
         standard = scaled / np.sqrt(room)
         student = standard / shrinkage
         return {
@@ -94,14 +104,94 @@ class Influence:
         changes *= (self.weights * self.press_residuals / self._deleted_sigma())[:, None]
         return changes
 
+    def labelled_residuals(self) -> pd.Series[float]:
+        """As plots show them."""
+        e = self.estimates
+        name = "Weighted residuals" if e.design.weighted else "Residuals"
+        return series(e.weighted(self.residuals), e.design.index, name)
 
-def regressors(design: Design, columns: str | Sequence[str] | None) -> pd.DataFrame:
-    """The columns of the model matrix that these terms or coefficients name."""
-    chosen = _chosen(design, columns, range(len(design.columns)))
-    return matrix(design.x[:, chosen], None, [design.columns[column] for column in chosen])
+    def panels(self) -> tuple[pd.Series[float], pd.Series[float], pd.DataFrame | None]:
+        """The fitted values, the residuals and, unless the fit is perfect, the measures."""
+        fitted = series(self.estimates.design.y - self.residuals, None, "Fitted values")
+        return (
+            fitted,
+            self.labelled_residuals(),
+            frame(self.measures(), None, copy=False) if self.rss else None,
+        )
+
+    def added_variables(self, columns: Columns) -> tuple[pd.DataFrame, Floats, pd.Series[float]]:
+        """What the other columns leave of each chosen one, its coefficient, and the fit's own residuals."""
+        e = self.estimates
+        return *_added_variables(e, columns), series(e.weighted(e.residuals), None, "residuals")
 
 
-def added_variables(e: Estimates, columns: str | Sequence[str] | None) -> tuple[pd.DataFrame, Floats]:
+class GlmInfluence(Influence):
+    """As in R: that of the last weighted least-squares step, with deviance residuals in place of its own.
+
+    Separated rows are not measured.
+    """
+
+    def __init__(self, whole: GlmEstimates) -> None:
+        super().__init__(whole.least_squares)
+        self.whole, self.rows = whole, whole.overlap
+        self.residuals, self.rss = whole.residuals[self.rows] / np.sqrt(self.weights), whole.deviance
+
+    @np.errstate(all="ignore")
+    def measures(self) -> dict[str, Floats | Bools]:
+        linear, hat, room = super().measures(), self.hat, self._room
+        deviance, pearson = self.whole.residuals[self.rows], self.whole.pearson_residuals()
+        measures: dict[str, Floats | Bools] = {
+            "hat": linear["hat"],
+            "pearson": pearson,
+            "rstandard": deviance / np.sqrt(room),
+            "rstudent": np.sign(deviance) * np.sqrt(deviance**2 + hat * pearson**2 / room),
+            "cooks_d": (pearson / room) ** 2 * hat / self.estimates.rank,
+            **{name: linear[name] for name in ("dffits", "covratio", "high_leverage")},
+        }
+        return {name: self._for_every_row(values) for name, values in measures.items()}
+
+    def dfbetas(self) -> Floats:
+        changes = self.estimates.spread(super().dfbetas().T)
+        changes[self.whole.separated] = np.nan
+        return np.asarray(self._for_every_row(changes[self.whole.estimated].T))
+
+    def labelled_residuals(self) -> pd.Series[float]:
+        whole = self.whole
+        return series(whole.residuals[self.rows], whole.design.index[self.rows], "Deviance residuals")
+
+    def panels(self) -> tuple[pd.Series[float], pd.Series[float], pd.DataFrame | None]:
+        eta = series(self.whole.maximum.eta[self.rows], None, "Linear predictor")
+        measures = frame(self.measures(), None, copy=False).iloc[self.rows]
+        return eta, self.labelled_residuals(), measures if self.estimates.df_resid and self.rss else None
+
+    def _for_every_row(self, values: NDArray[Any]) -> NDArray[Any]:
+        full = np.full((self.whole.design.n, *values.shape[1:]), False if values.dtype == bool else np.nan)
+        full[self.rows] = values
+        return full
+
+
+def regressors(design: Design, columns: Columns) -> pd.DataFrame:
+    """The columns of the model matrix that these terms or coefficients name. A whole factor is one."""
+    import pandas as pd
+
+    found: dict[int, tuple[str, Any]] = {}  # by first column
+    named = set() if columns is None else {columns} if isinstance(columns, str) else set(columns)
+    usable = dict.fromkeys(range(design.p))
+    for place, term in enumerate(design.terms):
+        if (columns is None or term.label in named) and (factor := design.factor(place)) is not None:
+            found[term.columns[0]] = (
+                term.label,
+                pd.Categorical.from_codes(factor.codes, pd.Index(factor.levels)),
+            )
+            for column in term.columns[1:]:
+                del usable[column]
+    chosen = [
+        found.get(j) or (design.columns[j], design.x[:, j]) for j in _chosen(design, columns, [*usable])
+    ]
+    return frame(dict(chosen), None)
+
+
+def _added_variables(e: Estimates, columns: Columns) -> tuple[pd.DataFrame, Floats]:
     """What the other columns leave of each chosen one, times √weight, and its coefficient."""
     design, pivots = e.design, list(map(int, e.fit.pivots))
     chosen = _chosen(design, columns, pivots)
@@ -117,7 +207,7 @@ def added_variables(e: Estimates, columns: str | Sequence[str] | None) -> tuple[
     return matrix(left.T, None, names), np.where(explained > 0, e.slopes[places], 0.0)
 
 
-def _chosen(design: Design, columns: str | Sequence[str] | None, usable: Sequence[int]) -> list[int]:
+def _chosen(design: Design, columns: Columns, usable: Sequence[int]) -> list[int]:
     """Positions in the model matrix, from the names of coefficients or of terms."""
     if columns is None:
         if len(usable) > _MOST_PANELS:

@@ -20,16 +20,24 @@ def f_test(ss: ArrayLike, df: ArrayLike, rss: ArrayLike, df_resid: ArrayLike) ->
     return f, np.asarray(fdtrc(above, below, f), float)
 
 
-def t_test(t: Floats, df: int) -> Floats:
-    """Two-sided p-values."""
+def chi_square_test(statistic: ArrayLike, df: ArrayLike) -> Floats:
+    """p-values. NaN where there is no df."""
+    from scipy.special import chdtrc
+
+    degrees = np.asarray(df, float)
+    return np.where(degrees > 0, chdtrc(degrees, np.asarray(statistic, float)), np.nan)
+
+
+def t_test(t: Floats, df: float) -> Floats:
+    """Two-sided p-values. With infinite df, they are the normal's."""
     from scipy.special import stdtr
 
     return np.asarray(2 * stdtr(df, -np.abs(t)))
 
 
-def critical_value(level: float, df: int, simultaneous: str | None = None, count: int = 1) -> float:
-    """How many standard errors each of `count` intervals reaches to either side."""
-    from scipy.special import fdtri, stdtrit
+def critical_value(level: float, df: float, simultaneous: str | None = None, count: int = 1) -> float:
+    """How many standard errors each of `count` intervals reaches to either side. df may be infinite."""
+    from scipy.special import chdtri, fdtri, stdtrit
 
     level = probability(level, "level")
     count = max(count, 1)
@@ -38,13 +46,15 @@ def critical_value(level: float, df: int, simultaneous: str | None = None, count
     if simultaneous == "bonferroni":
         return critical_value(1 - (1 - level) / count, df)
     if simultaneous == "scheffe":
-        return math.sqrt(count * fdtri(count, df, level))
+        return math.sqrt(count * fdtri(count, df, level) if df < math.inf else chdtri(count, 1 - level))
+    if simultaneous == "maxmod" and df == math.inf:
+        return critical_value(level ** (1 / count), df)
     if simultaneous == "maxmod":
         return _maximum_modulus(level, df, count) if df and count > 1 else critical_value(level, df)
     raise InputError(f'simultaneous must be "bonferroni", "scheffe" or "maxmod", not {simultaneous!r}')
 
 
-def _maximum_modulus(level: float, df: int, count: int) -> float:
+def _maximum_modulus(level: float, df: float, count: int) -> float:
     """A quantile of max |Z| / S, for `count` independent normals Z and S² a chi-square over its df."""
     from scipy.integrate import quad
     from scipy.optimize import brentq

@@ -1,25 +1,23 @@
-"""The least-squares solution for a design, and its fitted values at new rows."""
+"""The coefficients that a design determines, and their least-squares estimates."""
 
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Bools, Floats
 from ..core.criteria import Criteria
+from ..core.families import Family
 from ..core.fit import Fit
 from ..data import Design
-from ..data.frames import match_labels
-from ..data.rows import as_array, read_numbers
-from ..data.table import Table, bare_table
-from ..errors import InputError, warn
-from ..tables import frame, series
-from .distributions import critical_value, f_test, t_test
+from ..tables import frame
+from .distributions import f_test, t_test
 from .reduction import qr_of
 
 if TYPE_CHECKING:
@@ -43,19 +41,51 @@ def rss_of(fit: Fit) -> float:
     return min(fit.rss, fit.qr.tss) if fit.rank else fit.qr.tss
 
 
-class Estimates:
-    """Coefficients are in the design's order, after the intercept's if there is one."""
+class Coefficients(ABC):
+    """Which of a design's coefficients can be estimated. That is judged alike in every family.
 
-    def __init__(self, design: Design) -> None:
+    They are in the design's order, after the intercept's if there is one.
+    """
+
+    family: Family | None = None
+
+    def __init__(self, design: Design, fit: Fit | None = None) -> None:
         self.design = design
-        self.qr = qr_of(design)
-        self.fit = Fit(self.qr, range(self.qr.p))
+        self.fit = fit or Fit(qr_of(design), range(design.p))
+        self.qr = self.fit.qr
         self.rank = self.fit.rank + design.intercept
         self.df_resid = design.n - self.rank
-        self.rss = rss_of(self.fit)
-        self.sigma = math.sqrt(self.rss / self.df_resid) if self.df_resid else math.nan
-        self.criteria = Criteria(design.n, design.intercept, self.qr.tss)
-        self.slopes = self.fit.coefficients()
+
+    @property
+    @abstractmethod
+    def coef(self) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def criteria(self) -> Criteria: ...
+
+    @property
+    @abstractmethod
+    def loglik(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def least_squares(self) -> Estimates:
+        """The weighted least-squares fit that has these coefficients and, but for sigma, their covariance."""
+
+    @abstractmethod
+    def coef_table(self) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def vcov(self) -> Floats: ...
+
+    @abstractmethod
+    def mean_at(self, x: Floats) -> Floats:
+        """The linear predictor at each row of x, without an offset. NaN where the row is."""
+
+    @abstractmethod
+    def penalised(self, criterion: str) -> float:
+        """A likelihood criterion, on the scale of R's `AIC()`."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -75,16 +105,65 @@ class Estimates:
         return full
 
     @cached_property
+    def inverse(self) -> Floats:
+        """R⁻¹ of the estimated slopes' columns."""
+        return self.fit.inverse_triangle()
+
+    def centred_blocks(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
+        """The estimated slopes' columns of x, less the data's means, a block of rows at a time."""
+        columns = self.fit.pivots if self.fit.aliased else slice(self.qr.p)
+        step = max(256, _BLOCK_NUMBERS // max(1, self.fit.rank))
+        for start in range(0, len(x), step):
+            rows = slice(start, start + step)
+            yield rows, x[rows, columns] - self.qr.mean[columns]
+
+    def arbitrary_at(self, x: Floats) -> Bools:
+        """The rows whose fitted value depends on which columns were called aliased."""
+        qr, pivots, aliased = self.qr, self.fit.pivots, self.fit.aliased
+        arbitrary = np.zeros(len(x), np.bool_)
+        if not aliased:
+            return arbitrary
+        columns = qr.r * qr.scale
+        dependencies = self.inverse @ ((columns[:, pivots] @ self.inverse).T @ columns[:, aliased])
+        typical = np.linalg.norm(columns[:, aliased], axis=0) / math.sqrt(qr.weight)
+        stored = qr.storage * qr.scale / math.sqrt(qr.weight)
+        rounding = _FURTHEST * (stored[aliased] + stored[pivots] @ np.abs(dependencies))
+        for rows, centred in self.centred_blocks(x):
+            given = x[rows, aliased]
+            gap = given - qr.mean[aliased] - centred @ dependencies
+            parts = np.abs(given) + typical + np.abs(centred) @ np.abs(dependencies)
+            arbitrary[rows] = (np.abs(gap) > _ESTIMABLE * parts + rounding).any(axis=1)
+        return arbitrary
+
+
+class Estimates(Coefficients):
+    """By least squares. A `fit` that is given must hold every column."""
+
+    def __init__(self, design: Design, fit: Fit | None = None) -> None:
+        super().__init__(design, fit)
+        self.rss = rss_of(self.fit)
+        self.sigma = math.sqrt(self.rss / self.df_resid) if self.df_resid else math.nan
+        self.slopes = self.fit.coefficients()
+
+    @property
+    def least_squares(self) -> Estimates:
+        return self
+
+    @cached_property
+    def criteria(self) -> Criteria:
+        return Criteria(self.design.n, self.design.intercept, self.qr.tss)
+
+    @cached_property
+    def loglik(self) -> float:
+        constant = self.design.n * (math.log(2 * math.pi) + 1) - self.design.log_weights
+        return -(self.criterion(0.0) + constant) / 2
+
+    @cached_property
     def coef(self) -> Floats:
         if not self.design.intercept:
             return self.spread(self.slopes)
         mean = self.qr.mean
         return self.spread(np.append(mean[self.qr.p] - mean[self.fit.pivots] @ self.slopes, self.slopes))
-
-    @cached_property
-    def inverse(self) -> Floats:
-        """R⁻¹ of the estimated slopes' columns."""
-        return self.fit.inverse_triangle()
 
     @cached_property
     def root(self) -> Floats:
@@ -113,6 +192,17 @@ class Estimates:
         errors, p = self.sigma * self.unit_errors, t_test(self.t, self.df_resid)
         return frame({"estimate": self.coef, "std_error": errors, "t": self.t, "p": p}, self.names)
 
+    def vcov(self) -> Floats:
+        return self.covariance(self.sigma)
+
+    def covariance(self, sigma: float) -> Floats:
+        root = sigma * self.root
+        return self.spread(self.spread(root @ root.T).T)
+
+    def penalised(self, criterion: str) -> float:
+        variance = math.log(self.design.n) if criterion == "bic" else 2  # it counts as a parameter
+        return float(self.criteria.penalty(criterion, self.fit.rank)) + variance - 2 * self.loglik
+
     def criterion(self, criterion: str | float) -> float:
         return float(self.criteria.value(criterion, self.rss, self.fit.rank))
 
@@ -137,16 +227,7 @@ class Estimates:
         """One value a row, times the square root of the row's weight."""
         return values if self.design.weights is None else values * np.sqrt(self.design.weights)
 
-    def centred_blocks(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
-        """The estimated slopes' columns of x, less the data's means, a block of rows at a time."""
-        columns = self.fit.pivots if self.fit.aliased else slice(self.qr.p)
-        step = max(256, _BLOCK_NUMBERS // max(1, self.fit.rank))
-        for start in range(0, len(x), step):
-            rows = slice(start, start + step)
-            yield rows, x[rows, columns] - self.qr.mean[columns]
-
     def mean_at(self, x: Floats) -> Floats:
-        """The fitted value at each row of x, without an offset. NaN where the row is."""
         values = np.where(np.isnan(x[:, :1]).any(axis=1), np.nan, self.qr.mean[self.qr.p])
         for rows, centred in self.centred_blocks(x):
             values[rows] += centred @ self.slopes
@@ -159,68 +240,3 @@ class Estimates:
             whitened = centred @ self.inverse
             values[rows] += np.einsum("ij,ij->i", whitened, whitened)
         return values
-
-    def arbitrary_at(self, x: Floats) -> Bools:
-        """The rows whose fitted value depends on which columns were called aliased."""
-        qr, pivots, aliased = self.qr, self.fit.pivots, self.fit.aliased
-        arbitrary = np.zeros(len(x), np.bool_)
-        if not aliased:
-            return arbitrary
-        columns = qr.r * qr.scale
-        dependencies = self.inverse @ ((columns[:, pivots] @ self.inverse).T @ columns[:, aliased])
-        typical = np.linalg.norm(columns[:, aliased], axis=0) / math.sqrt(qr.weight)
-        stored = qr.storage * qr.scale / math.sqrt(qr.weight)
-        rounding = _FURTHEST * (stored[aliased] + stored[pivots] @ np.abs(dependencies))
-        for rows, centred in self.centred_blocks(x):
-            given = x[rows, aliased]
-            gap = given - qr.mean[aliased] - centred @ dependencies
-            parts = np.abs(given) + typical + np.abs(centred) @ np.abs(dependencies)
-            arbitrary[rows] = (np.abs(gap) > _ESTIMABLE * parts + rounding).any(axis=1)
-        return arbitrary
-
-
-def predict(
-    e: Estimates, new: Any, interval: str | None, level: float, weights: Any
-) -> pd.Series[float] | pd.DataFrame:
-    """As `LinearModel.predict`."""
-    if interval not in (None, "confidence", "prediction"):
-        raise InputError(f'interval must be "confidence" or "prediction", not {interval!r}')
-    design = e.design
-
-    def summarise(x: Floats) -> Floats:
-        """For each row: the mean, whether it is arbitrary, and for an interval its variance."""
-        arbitrary = np.zeros(len(x)) if new is None else e.arbitrary_at(x)
-        return np.column_stack([e.mean_at(x), arbitrary, *([e.unit_variance_at(x)] if interval else [])])
-
-    if new is None:
-        found, offset, index = summarise(design.x), design.offset, design.index
-        rows = bare_table(design.n, None if design.table.labels is None else index)
-    else:
-        found, offset, labels = design.replay(new, summarise)
-        rows = bare_table(len(found), labels)
-        index = rows.index
-    fit = found[:, 0] + (0 if offset is None else offset)
-    if (arbitrary := found[:, 1] > 0).any():
-        warn(
-            f"The data does not determine {arbitrary.sum()} of the predictions, first in row "
-            f"{index[int(arbitrary.argmax())]}. As in R, they take the aliased coefficients as zero."
-        )
-    if interval is None:
-        return series(fit, index, "fit")
-    variance = found[:, 2]
-    if interval == "prediction":
-        if new is not None and weights is None and design.weights is not None:
-            warn("The fit is weighted, and the interval takes each new row's weight as 1. Give weights.")
-        variance += 1 / _new_weights(design.weights if new is None and weights is None else weights, rows)
-    reach = critical_value(level, e.df_resid) * e.sigma * np.sqrt(variance)
-    return frame({"fit": fit, "lower": fit - reach, "upper": fit + reach}, index)
-
-
-def _new_weights(weights: Any, rows: Table) -> Floats:
-    """One for each row, or one for all. A Series may have other rows too."""
-    if weights is None or as_array(weights, "weights").ndim == 0:
-        weights = np.full(len(rows), 1.0 if weights is None else weights)
-    values = read_numbers(match_labels(weights, rows.labels, "weights"), rows, "weights")
-    if not (values > 0).all():
-        raise InputError("weights must be positive for every row that is predicted.")
-    return values

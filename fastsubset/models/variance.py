@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..core.fit import Fit
 from ..data import missing_note
 from ..errors import InputError
 from ..tables import frame
 from .distributions import f_test
-from .estimates import Estimates, beyond_rounding
+from .estimates import Coefficients, Estimates, beyond_rounding
 from .reduction import constraints_of
 
 if TYPE_CHECKING:
@@ -25,6 +26,24 @@ def sequential(e: Estimates) -> pd.DataFrame:
     shown = np.flatnonzero(df)
     labels = [*(e.design.terms[term].label for term in shown), "Residuals"]
     return _against_last_row(labels, [*df[shown], e.df_resid], [*ss[shown], e.rss])
+
+
+def marginal(e: Estimates) -> pd.DataFrame:
+    """What each term adds to all that do not contain it."""
+    added = [fit.effects()[rank:] for fit, rank in marginal_fits(e)]
+    ss = beyond_rounding([effects @ effects if len(effects) else np.nan for effects in added], e.fit)
+    labels = [*(term.label for term in e.design.terms), "Residuals"]
+    return _against_last_row(labels, [*map(len, added), e.df_resid], [*ss, e.rss])
+
+
+def marginal_fits(e: Coefficients) -> Iterator[tuple[Fit, int]]:
+    """For each term: a fit in which it comes after all that do not contain it, and the rank of those."""
+    constraints = constraints_of(e.design)
+    for place, term in enumerate(e.design.terms):
+        containing = constraints.with_dependants(np.arange(constraints.count) == place)
+        fit = e.fit.copy().change(drop=np.flatnonzero(containing[constraints.owner]))
+        rank = fit.rank
+        yield fit.change(add=term.columns), rank
 
 
 def lack_of_fit(e: Estimates) -> pd.DataFrame:
@@ -55,16 +74,17 @@ def _against_last_row(labels: Sequence[str], df: Sequence[int], ss: Sequence[flo
         return frame({"df": df, "ss": ss, "ms": np.divide(ss, df), "f": f, "p": p}, labels)
 
 
-def inflation(e: Estimates) -> pd.DataFrame:
+def inflation(whole: Coefficients) -> pd.DataFrame:
     """Fox and Monette's generalised VIF: det(a term's block of X'X) × det(its block of the inverse).
 
     It is infinite for a term that takes part in an exact dependency.
     """
-    terms = e.design.terms
+    e, terms = whole.least_squares, whole.design.terms
+    fits = [fit for fit in {whole.fit, e.fit} if fit.aliased]
     vif, df = np.full(len(terms), np.inf), np.array([len(term.columns) for term in terms], np.int64)
     for j, term in enumerate(terms):
         columns = list(term.columns)
-        if e.fit.aliased and e.fit.copy().change(drop=columns).rank > e.fit.rank - len(columns):
+        if any(fit.copy().change(drop=columns).rank > fit.rank - len(columns) for fit in fits):
             continue
         inverse = e.inverse[np.searchsorted(e.fit.pivots, columns)].T * e.qr.scale[columns]
         volumes = (np.linalg.svd(block, compute_uv=False) for block in (e.qr.r[:, columns], inverse))

@@ -1,13 +1,14 @@
-"""Pictures of a linear model's residuals. They come multiplied by √weight, in a Series whose name says so."""
+"""Pictures of a model's residuals. They come multiplied by √weight, in a Series whose name says so."""
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..arrays import Floats
-from .canvas import ACCENT, FAINT, note, panels, plain, scatter, smooth, told_apart
+from .canvas import ACCENT, FAINT, INK, note, panels, plain, scatter, smooth, told_apart
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,24 +16,27 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _NAMED_ROWS = 3
+_QUARTILES = (0.25, 0.5, 0.75)
+_BOX = 0.3  # half its width
+_MOST_LEVELS = 10  # that are named on an axis
 _STANDARDISED = "Standardised residuals"
 
 
 def four_panels(
-    fitted: Floats, residuals: pd.Series[float], influence: pd.DataFrame | None, rank: int
+    along: pd.Series[float], residuals: pd.Series[float], influence: pd.DataFrame | None, rank: int
 ) -> Figure:
     """R's default panels. As there, rows of leverage 1 appear only in the first.
 
-    `influence` has the columns hat, rstandard and cooks_d. A perfect fit has none.
+    `along` holds the fitted values. `influence` has hat, rstandard and cooks_d, unless the fit is perfect.
     """
     from scipy.special import ndtri
 
     figure, (against_fit, normal, spread, leverage) = panels(4, 4.6, 3.7)
-    against_fit.set(title="Residuals vs fitted", xlabel="Fitted values", ylabel=residuals.name)
+    against_fit.set(title="Residuals vs fitted", xlabel=along.name, ylabel=residuals.name)
     normal.set(title="Normal Q-Q", xlabel="Normal quantiles", ylabel=_STANDARDISED)
-    spread.set(title="Scale-location", xlabel="Fitted values", ylabel=f"√|{_STANDARDISED}|")
+    spread.set(title="Scale-location", xlabel=along.name, ylabel=f"√|{_STANDARDISED}|")
     leverage.set(title="Residuals vs leverage", xlabel="Leverage", ylabel=_STANDARDISED)
-    values = np.asarray(residuals)
+    fitted, values = np.asarray(along), np.asarray(residuals)
     _residual_panel(against_fit, fitted, values)
     if influence is None:
         for ax in (normal, spread, leverage):
@@ -64,10 +68,13 @@ def four_panels(
 
 
 def against_regressors(regressors: pd.DataFrame, residuals: pd.Series[float]) -> Figure:
-    """The residuals against each column."""
+    """The residuals against each column, or by its levels if it is categorical."""
     figure, axes = panels(regressors.shape[1], 3.3, 2.7)
-    for ax, name, x in zip(axes, told_apart(list(regressors), 30), regressors.to_numpy().T, strict=True):
-        _residual_panel(ax, x, np.asarray(residuals))
+    for ax, name, (_, x) in zip(axes, told_apart(list(regressors), 30), regressors.items(), strict=True):
+        if x.dtype == "category":
+            _boxes(ax, x, np.asarray(residuals))
+        else:
+            _residual_panel(ax, x.to_numpy(), np.asarray(residuals))
         ax.set(xlabel=name, ylabel=residuals.name)
     return figure
 
@@ -90,6 +97,32 @@ def _residual_panel(ax: Axes, x: Floats, residuals: Floats) -> None:
     smooth(ax, x, residuals)
     ax.axhline(0, color=FAINT, linestyle=":")
     ax.locator_params("x", nbins=5)
+
+
+def _boxes(ax: Axes, factor: pd.Series[Any], residuals: Floats) -> None:
+    """One box a level. Its parts are drawn for all levels at once, since there may be hundreds."""
+    import pandas as pd
+    from matplotlib.collections import PolyCollection
+
+    codes, levels = factor.cat.codes.to_numpy(), list(factor.cat.categories)
+    groups = pd.Series(residuals).groupby(codes)
+    low, median, high = (
+        groups.quantile(share).reindex(range(len(levels))).to_numpy() for share in _QUARTILES
+    )
+    outside = np.abs(residuals - (low + high)[codes] / 2) > 2 * (high - low)[codes]  # Tukey's fences
+    whiskers = pd.Series(residuals[~outside]).groupby(codes[~outside]).agg(["min", "max"])
+    places = np.arange(len(levels))
+    ax.vlines(whiskers.index, whiskers["min"], whiskers["max"], color=INK, linewidth=0.8, zorder=1)
+    corners = np.array([places + _BOX * np.c_[[-1, 1, 1, -1]], [low, low, high, high]]).T
+    ax.add_collection(PolyCollection(list(corners), facecolor="white", edgecolor=INK, linewidth=0.8))
+    ax.hlines(median, places - _BOX, places + _BOX, color=ACCENT, linewidth=1.2)
+    ax.plot(
+        codes[outside], residuals[outside], "o", color=INK, markersize=2.5, alpha=0.5, mew=0, rasterized=True
+    )
+    ax.axhline(0, color=FAINT, linestyle=":")
+    every = math.ceil(len(levels) / _MOST_LEVELS)
+    names = told_apart(levels, 8)[::every]
+    ax.set_xticks(places[::every], names, fontsize="x-small", rotation=30 * (sum(map(len, names)) > 30))
 
 
 def _name_rows(ax: Axes, x: Floats, y: Floats, size: Floats, labels: pd.Index) -> None:

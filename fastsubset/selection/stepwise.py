@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from ..core.fit import Fit
 from ..data import Design, missing_note
 from ..docstrings import shared_parameters
 from ..errors import Argument, InputError, warn
-from ..models import LinearModel
+from ..models import GeneralizedLinearModel, LinearModel, Model
 from ..models.estimates import rss_of
-from ..models.moves import STAY, Neighbours, ScopedModel, in_scope
+from ..models.glm_moves import in_scope
+from ..models.moves import STAY, Neighbours, ScopedModel, headings
 from ..tables import criterion_column, frame
 
 if TYPE_CHECKING:
@@ -27,13 +28,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-Bound = str | LinearModel | None
+Fitted = TypeVar("Fitted", bound=LinearModel | GeneralizedLinearModel)
+Bound = str | Model | None
 Scope = Bound | Mapping[str, Bound]
 _ALPHA_IN, _ALPHA_OUT = 0.05, 0.10
 _HEADINGS = {
     "df": "Df",
     "ss": "Sum of Sq",
     "rss": "RSS",
+    "deviance": "Deviance",
     "aic": "AIC",
     "aicc": "AICc",
     "bic": "BIC",
@@ -46,7 +49,7 @@ _HEADINGS = {
 
 @shared_parameters
 def step(
-    model: LinearModel,
+    model: Fitted,
     scope: Scope = None,
     direction: str | None = None,
     criterion: str | float = "aic",
@@ -56,14 +59,14 @@ def step(
     alpha_in: float | None = None,
     alpha_out: float | None = None,
     sigma2: float | None = None,
-) -> Stepwise:
+) -> Stepwise[Fitted]:
     """Select a model by adding or dropping one term at a time, for as long as that helps.
 
     Parameters
     ----------
-    model : LinearModel
-        The model to start from. It needs a residual degree of freedom.
-    scope : str, LinearModel or dict, optional
+    model : LinearModel or GeneralizedLinearModel
+        The model to start from. A linear one needs a residual degree of freedom.
+    scope : str, fitted model or dict, optional
         The terms that may enter, as a formula or a fitted model, or `{"lower": ..., "upper": ...}` of those.
         A dot is `model`, so for all the data's columns give `lm("y ~ .", data)`. The model must hold the
         lower scope's terms, which never leave. Its own terms are always in the upper scope.
@@ -72,8 +75,9 @@ def step(
         the data's other columns, and `"both"` may bring back a term that it dropped.
     criterion : {"aic", "aicc", "bic", "ebic", "cp", "adjr2", "p"} or float, default "aic"
         What a move must improve. A number takes the place of AIC's penalty of 2 for each coefficient. `"p"`
-        uses partial F tests: it drops the term with the largest p-value above `alpha_out` or, if there is
-        none, adds the one with the smallest below `alpha_in`.
+        uses partial F or likelihood-ratio tests: it drops the term with the largest p-value above `alpha_out`
+        or, if there is none, adds the one with the smallest below `alpha_in`. Cp and adjusted R² are only for
+        least squares.
     trace : bool, default False
         Print each stage's candidates, as R does.
     {steps, alpha_in, alpha_out, sigma2}
@@ -92,12 +96,12 @@ def step(
     >>> fs.step(fs.lm("mpg ~ .", fs.datasets.load("mtcars"))).model.formula
     'mpg ~ wt + qsec + am'
     """
-    if not isinstance(model, LinearModel):
-        raise InputError(f"step starts from a model fitted by lm, not from a {type(model).__name__}.")
+    if not isinstance(model, Model):
+        raise InputError(f"step starts from a model fitted by lm or glm, not from a {type(model).__name__}.")
     most = math.inf if steps is None else whole(steps, "steps", 0)
     state = _read_scope(model, scope, direction)
     design = state.current.scope
-    if state.current.fit.rank + design.intercept >= design.n:
+    if state.current.fit.rank > state.most_rank:
         raise InputError(
             f"The model has as many coefficients as its {design.n} rows, so no residual degrees of freedom "
             "by which to judge a term. Start from a smaller model, with ",
@@ -111,9 +115,8 @@ def step(
         if trace:
             print(_describe(stage, design, rule, first=not stages), end="\n\n")
         stages.append(stage)
-    if steps is None and design.n - design.intercept <= min(
-        design.x.shape[1], 2 * stages[-1].neighbours.rank[0]
-    ):
+    final = stages[-1].neighbours.rank[0]
+    if steps is None and design.p > state.most_rank and 2 * final >= design.n - design.intercept:
         warn(
             "The scope has more columns than the rows can test, so even noise gives a long path. Set ",
             Argument("steps"),
@@ -122,7 +125,7 @@ def step(
     chosen = design.select(stages[-1].terms)
     if len(stages) > 1 and any(len(term.key) > 1 for term in chosen.terms):
         chosen = chosen.update("~ .")  # as in R, a:b becomes b:a if b now comes first in the formula
-    return Stepwise(LinearModel(chosen, selected=True), tuple(stages), design, rule)
+    return Stepwise(replace(model, design=chosen, selected=True), tuple(stages), design, rule)
 
 
 def _walk(state: StepState, rule: Rule, steps: float) -> Iterator[Stage]:
@@ -131,7 +134,7 @@ def _walk(state: StepState, rule: Rule, steps: float) -> Iterator[Stage]:
     seen = {current.held.tobytes()}
     while True:
         terms, neighbours = tuple(current.terms), _open_moves(state)
-        if not neighbours.rss[0]:
+        if state.has_variance and not neighbours.deviance[0]:
             warn("The model fits perfectly, so the path ends there.")
             break
         if len(seen) > steps or not (row := _move(current, neighbours, rule)):
@@ -156,18 +159,18 @@ def _move(current: ScopedModel, neighbours: Neighbours, rule: Rule) -> int:
         if current.fit.rank == neighbours.rank[row]:
             return row
         actual = neighbours[np.array([0, row])]
-        actual.rss[1], actual.rank[1] = rss_of(current.fit), current.fit.rank
+        actual.deviance[1], actual.rank[1] = current.deviance, current.fit.rank
         if rule.choose(actual):
             return row
-        neighbours.rss[row], neighbours.rank[row] = actual.rss[1], actual.rank[1]
+        neighbours.deviance[row], neighbours.rank[row] = actual.deviance[1], actual.rank[1]
         current.go_to(before)
     return 0
 
 
 def _open_moves(state: StepState) -> Neighbours:
-    """A term may enter only if it adds rank and leaves a residual degree of freedom."""
-    neighbours, scope = state.current.neighbours(state.allowed), state.current.scope
-    enters = (neighbours.df > 0) & (neighbours.rank + scope.intercept < scope.n)
+    """A term may enter only if it adds rank, and leaves any variance a degree of freedom."""
+    neighbours = state.current.neighbours(state.allowed)
+    enters = (neighbours.df > 0) & (neighbours.rank <= state.most_rank)
     return neighbours[enters | neighbours.leaving | (neighbours.term == STAY)]
 
 
@@ -182,8 +185,17 @@ class StepState(NamedTuple):
     def allowed(self) -> Bools:
         return np.where(self.current.held, self.may_leave, self.may_enter)
 
+    @property
+    def has_variance(self) -> bool:
+        """Least squares judges a term against the residuals. Other families can judge an exact fit too."""
+        return self.current.criteria.constant is None
 
-def _read_scope(model: LinearModel, scope: Scope, direction: str | None) -> StepState:
+    @property
+    def most_rank(self) -> int:
+        return self.current.scope.n - self.current.scope.intercept - self.has_variance
+
+
+def _read_scope(model: Model, scope: Scope, direction: str | None) -> StepState:
     """The model on the rows that are complete over the whole scope."""
     if direction is None:
         direction = "backward" if scope is None else "both"
@@ -194,9 +206,9 @@ def _read_scope(model: LinearModel, scope: Scope, direction: str | None) -> Step
         raise InputError(f'A scope has the keys "lower" and "upper", not {unknown[0]!r}')
     lower, upper, design = _formula(bounds.get("lower")), _formula(bounds.get("upper")), model.design
     if upper is None and direction != "forward":
-        current = in_scope(design, design, model.estimates.qr)
+        current = in_scope(model.estimates, design)
     else:
-        current = in_scope(design, design.widen() if upper is None else design.widen(upper))
+        current = in_scope(model.estimates, design.widen() if upper is None else design.widen(upper))
     may_enter = np.full(len(current.held), direction != "backward")
     may_leave = np.full(len(current.held), direction != "forward")
     if lower is not None:
@@ -210,35 +222,43 @@ def _read_scope(model: LinearModel, scope: Scope, direction: str | None) -> Step
 
 
 def _formula(bound: Bound) -> str | None:
-    return bound.formula if isinstance(bound, LinearModel) else bound
+    return bound.formula if isinstance(bound, Model) else bound
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """Which move a path takes next: by a criterion, or by partial F tests."""
+    """Which move a path takes next: by a criterion, or by tests."""
 
     criteria: Criteria
-    criterion: Criterion | None  # None for F tests
-    tolerance: float  # residual norms this close are tied
+    criterion: Criterion | None  # None for tests
+    tolerance: float  # deviances whose square roots are this close are tied
     alpha_in: float = _ALPHA_IN
     alpha_out: float = _ALPHA_OUT
 
     def choose(self, neighbours: Neighbours) -> int:
-        """The row of the move to take, or 0 to stay. As in R, the last term that adds no rank goes first."""
+        """The row of the move to take, or 0 to stay. Bounds flatter, so only a winner's needs refining."""
+        while neighbours.refine(row := self._favourite(neighbours)):
+            pass
+        return row
+
+    def _favourite(self, neighbours: Neighbours) -> int:
+        """As in R, the last term that adds no rank goes first."""
         if len(idle := np.flatnonzero(neighbours.leaving & (neighbours.df == 0))):
             return int(idle[-1])
         if self.criterion is None:
             loss, due = self._by_tests(neighbours)
             return self._best(neighbours, loss, due)
-        loss = self.criteria.loss(self.criterion, neighbours.rss, neighbours.rank)
+        loss = self.criteria.loss(self.criterion, neighbours.deviance, neighbours.rank)
         return self._best(neighbours, loss, (loss < loss[0]) | (neighbours.leaving & (loss == loss[0])))
 
     def order(self, neighbours: Neighbours) -> Ints:
         """The rows from best to worst, so that the moves that would help come before staying."""
         if self.criterion is None:
             loss, due = self._by_tests(neighbours)
-            return np.lexsort((neighbours.rss, loss, np.where(due, -1, neighbours.df > 0)))
-        return np.argsort(self.criteria.loss(self.criterion, neighbours.rss, neighbours.rank), kind="stable")
+            return np.lexsort((neighbours.deviance, loss, np.where(due, -1, neighbours.df > 0)))
+        return np.argsort(
+            self.criteria.loss(self.criterion, neighbours.deviance, neighbours.rank), kind="stable"
+        )
 
     def _by_tests(self, neighbours: Neighbours) -> tuple[Floats, Bools]:
         """A loss that puts the weakest drop first and the strongest addition next, and which moves pass."""
@@ -251,7 +271,7 @@ class Rule:
         rows = np.flatnonzero(eligible)
         if not len(rows):
             return 0
-        rank, norms = neighbours.rank[rows], np.sqrt(neighbours.rss[rows])
+        rank, norms = neighbours.rank[rows], np.sqrt(neighbours.deviance[rows])
         best = np.lexsort((rank, norms, loss[rows]))[0]
         return int(rows[((rank == rank[best]) & (np.abs(norms - norms[best]) <= self.tolerance)).argmax()])
 
@@ -261,8 +281,7 @@ def _read_rule(
 ) -> Rule:
     """Check the arguments of `step` that say how to choose."""
     current = state.current
-    qr = current.scope_qr
-    criteria, tolerance = Criteria(qr.n, qr.intercept, qr.tss, columns=qr.p), current.fit.tolerance
+    criteria, tolerance = current.criteria, current.tolerance
     chosen = _read_criterion(criterion)
     if sigma2 is not None and chosen != "cp":
         raise InputError(Argument("sigma2"), " applies only to ", Argument("criterion", "cp"), ".")
@@ -272,6 +291,7 @@ def _read_rule(
     if alpha_in is not None or alpha_out is not None:
         given = Argument("alpha_out" if alpha_in is None else "alpha_in")
         raise InputError(given, " applies only to ", Argument("criterion", "p"), ".")
+    criteria.check_applies(chosen)
     if chosen == "cp":
         criteria = replace(criteria, sigma2=_read_variance(sigma2, state))
     return Rule(criteria, chosen, tolerance)
@@ -332,12 +352,12 @@ class Stage(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stepwise:
+class Stepwise(Generic[Fitted]):
     """The model that `step` chose, the path to it, and the candidates along the way.
 
     Attributes
     ----------
-    model : LinearModel
+    model : LinearModel or GeneralizedLinearModel
         The chosen model. Its summary says that the p-values ignore the selection.
 
     Examples
@@ -353,7 +373,7 @@ class Stepwise:
     ['+ wt', '+ hp', '+ drat', '<none>']
     """
 
-    model: LinearModel
+    model: Fitted
     _stages: tuple[Stage, ...]
     _scope: Design
     _rule: Rule
@@ -367,35 +387,37 @@ class Stepwise:
     def path(self) -> pd.DataFrame:
         """R's `$anova`: the starting model, and then one row a move.
 
-        The columns are `step df ss df_resid rss` and the criterion, or `f` and `p` for a path by F tests.
-        `df` is the change in `df_resid`.
+        The columns are `step df ss df_resid rss` and the criterion, or `f` and `p` for a path by tests.
+        `df` is the change in `df_resid`. A generalised model has `lrt` for `ss` and `f`, and
+        `deviance` for `rss`.
         """
         criteria, criterion, moved = self._rule.criteria, self._rule.criterion, self._stages[:-1]
-        rss = np.array([stage.neighbours.rss[0] for stage in self._stages])
+        change, total, statistic = headings(criteria)
+        deviance = np.array([stage.neighbours.deviance[0] for stage in self._stages])
         rank = np.array([stage.neighbours.rank[0] for stage in self._stages])
         df = np.diff(-rank, prepend=np.nan)
         columns = {
             "step": ["", *(_label(stage.neighbours, stage.taken, self._scope) for stage in moved)],
             "df": df,
-            "ss": np.abs(np.diff(rss, prepend=np.nan)) * (df != 0),
+            change: np.abs(np.diff(deviance, prepend=np.nan)) * (df != 0),
             "df_resid": criteria.n - criteria.intercept - rank,
-            "rss": rss,
+            total: deviance,
         }
         if criterion is None:
             tests = [np.array(stage.neighbours.tests(criteria))[:, stage.taken] for stage in moved]
-            columns["f"], columns["p"] = np.transpose([(np.nan, np.nan), *tests])
+            columns[statistic], columns["p"] = np.transpose([(np.nan, np.nan), *tests])
         else:
-            columns[self.criterion] = criteria.value(criterion, rss, rank)
+            columns[self.criterion] = criteria.value(criterion, deviance, rank)
         return frame(columns, None)
 
     @property
     def tables(self) -> list[pd.DataFrame]:
-        """For each row of `path`, the moves that were open, best first: `df ss rss`, the criterion, `f p`."""
+        """For each row of `path`, the moves that were open, best first, laid out as by `add1`."""
         return [_candidates(stage, self._scope, self._rule) for stage in self._stages]
 
     @shared_parameters
     def plot(self, *, ax: Axes | None = None) -> Axes:
-        """Draw the criterion after each move: or the RSS, for a path by F tests or to a perfect fit.
+        """Draw the criterion after each move: or the deviance, for a path by tests or to a perfect fit.
 
         Parameters
         ----------
@@ -432,10 +454,11 @@ def _describe(stage: Stage, scope: Design, rule: Rule, first: bool) -> str:
     }
     title = "Start:" if first else "Step:"
     if rule.criterion is None:
-        cells["F value"] = printing.numbers(table["f"].round(4), 5, "")
-        cells["Pr(>F)"] = printing.p_values(table["p"], 4, "")
+        statistic, tail = ("F value", "Pr(>F)") if "f" in table else ("LRT", "Pr(>Chi)")
+        cells[statistic] = printing.numbers(table[headings(rule.criteria)[2]].round(4), 5, "")
+        cells[tail] = printing.p_values(table["p"], 4, "")
     else:
-        value = rule.criteria.value(rule.criterion, stage.neighbours.rss[0], stage.neighbours.rank[0])
+        value = rule.criteria.value(rule.criterion, stage.neighbours.deviance[0], stage.neighbours.rank[0])
         shown = printing.numbers([round(float(value), 4 if rule.criterion == "adjr2" else 2)], 7)[0]
         title += f"  {_HEADINGS[criterion_column(rule.criterion)]}={shown}"
     return "\n".join(

@@ -48,6 +48,7 @@ def test_scalars(fitted):
 def test_tables_of_terms(fitted):
     case, _, model = fitted
     assert_table(model.anova(), case["anova"])
+    assert_table(model.anova(type=2), case["marginal"])
     assert_table(model.drop1(), case["drop1"])
     if case["vif"]:
         assert_table(model.vif(), case["vif"])

@@ -161,7 +161,9 @@ def test_models_that_are_not_nested_get_no_f_test_but_can_be_compared(data, pair
         assert fs.anova(*models).p.isna().all()
     table, last = fs.compare(*models), models[1]
     assert list(table.index) == list(pair)
-    assert list(table.iloc[1]) == [len(last.coef) + 1, last.rss, last.adjr2, last.aic, last.bic, last.press]
+    k = len(last.coef) + 1
+    assert list(table.iloc[1]) == [k, last.rss, last.adjr2, last.aic, last.bic, last.aicc, last.press]
+    assert last.aicc == pytest.approx(last.aic + 2 * k * (k + 1) / (last.n - k - 1))
 
 
 @pytest.mark.parametrize("verb", [fs.anova, fs.compare])

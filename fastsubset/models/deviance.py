@@ -1,0 +1,114 @@
+"""Likelihood ratios, from refits of a generalised model: the analysis of deviance, and profile intervals."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..core.likelihood import Maximum, maximise
+from ..tables import frame
+from .distributions import chi_square_test
+from .glm_estimates import GlmEstimates, stored_precision, tie_tolerance
+from .reduction import constraints_of
+from .variance import marginal_fits
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CLOSE = 1e-4  # Newton's last step towards a limit, as a share of the way. It leaves the square of that.
+_MOST_STEPS = 200
+
+
+def gain(smaller: Floats, larger: Floats, tolerance: float) -> Floats:
+    """The deviance of smaller models less that of larger ones, or zero if it is only rounding."""
+    return np.where(np.sqrt(smaller) - np.sqrt(larger) <= tolerance, 0.0, smaller - larger)
+
+
+def sequential(e: GlmEstimates) -> pd.DataFrame:
+    """What each term adds to those before it."""
+    pivots, terms = e.fit.pivots, e.design.terms
+    ranks = np.append(0, np.bincount(constraints_of(e.design).owner[pivots], minlength=len(terms)).cumsum())
+    found, start = {e.fit.rank: e.deviance}, None
+    for rank in sorted(set(ranks.tolist()) - {e.fit.rank}):
+        maximum = e.refit(pivots[:rank], start)
+        found[rank], start = maximum.deviance, maximum.eta
+    deviance = np.array([found[rank] for rank in ranks.tolist()])
+    df = np.diff(ranks, prepend=np.nan)
+    lrt = np.append(np.nan, gain(deviance[:-1], deviance[1:], tie_tolerance(e.criteria)))
+    df_resid = e.design.n - e.design.intercept - ranks
+    columns = {
+        "df": df,
+        "lrt": lrt,
+        "df_resid": df_resid,
+        "deviance": deviance,
+        "p": chi_square_test(lrt, df),
+    }
+    return frame(columns, ["NULL", *(term.label for term in terms)])
+
+
+def marginal(e: GlmEstimates) -> pd.DataFrame:
+    """What each term adds to all that do not contain it."""
+
+    def deviance(columns: Ints) -> float:
+        return e.deviance if len(columns) == e.fit.rank else e.refit(columns, e.maximum.eta).deviance
+
+    rows = [
+        (fit.rank - rank, deviance(fit.pivots[:rank]), deviance(fit.pivots)) for fit, rank in marginal_fits(e)
+    ]
+    df, without, within = np.reshape(rows, (-1, 3)).T
+    lrt = np.where(df > 0, gain(without, within, tie_tolerance(e.criteria)), np.nan)
+    columns = {"df": df.astype(np.int64), "lrt": lrt, "p": chi_square_test(lrt, df)}
+    return frame(columns, [term.label for term in e.design.terms])
+
+
+def profile_limits(e: GlmEstimates, reach: float) -> Floats:
+    """(coefficients, 2): the values at which fixing each one raises the deviance by reach²."""
+    limits = np.empty((e.rank, 2))
+    for place, coefficient in enumerate(np.flatnonzero(e.estimated).tolist()):
+        profile, estimate = _Profile(e, place, reach), float(e.coef[coefficient])
+        for end, side in enumerate((-1, 1)):
+            if math.isfinite(estimate):
+                limits[place, end] = profile.limit(side, estimate, reach * float(e.errors[coefficient]))
+            elif math.isnan(estimate) or side * estimate > 0:
+                limits[place, end] = side * math.inf
+            else:
+                limits[place, end] = profile.limit(side, 0.0, 1 / float(np.abs(profile.column).max()))
+    return e.spread(limits)
+
+
+class _Profile:
+    """The least deviance with one coefficient fixed, which is a convex function of its value."""
+
+    def __init__(self, e: GlmEstimates, place: int, reach: float) -> None:
+        self.e, self.target = e, e.deviance + reach**2
+        slope, design = place - e.design.intercept, e.design
+        self.intercept = design.intercept and slope >= 0
+        others = np.delete(e.fit.pivots, [slope] if slope >= 0 else [])
+        self.x, self.precision = design.x[:, others], stored_precision(e.qr)[others]
+        self.column = design.x[:, e.fit.pivots[slope]] if slope >= 0 else np.ones(design.n)
+        if self.intercept:
+            self.column = self.column - e.maximum.centre[slope]
+
+    def limit(self, side: int, origin: float, stride: float) -> float:
+        """Newton's method, which on a convex function closes in from outside. Its steps may only double."""
+        e, away, start = self.e, stride, self.e.maximum.eta
+        for _ in range(_MOST_STEPS):
+            maximum = self._fixed_at(origin + side * away, start)
+            residuals = e.prior_weights * e.family.moments(e.design.y, start := maximum.eta)[0]
+            rise, short = -2 * side * float(self.column @ residuals), self.target - maximum.deviance
+            if abs(short) < rise * stride:
+                away += (step := short / rise)
+                if abs(short) <= _CLOSE * (self.target - e.deviance) or away == away - step:
+                    return origin + side * away
+            else:
+                away, stride = away + math.copysign(stride, short), 2 * stride
+        return math.nan
+
+    def _fixed_at(self, value: float, start: Floats) -> Maximum:
+        design = self.e.design
+        offset = value * self.column + (0 if design.offset is None else design.offset)
+        rows = self.x, design.y, design.weights, offset
+        return maximise(self.e.family, *rows, self.intercept, start, self.precision)
