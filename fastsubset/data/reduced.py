@@ -176,6 +176,15 @@ class ReducedDesign(Design):
         return list(self.source.schema.formula.terms)
 
 
+def same_reduction(one: Design, other: Design) -> bool:
+    """Whether both are models of one `Reduced`, or of copies of it."""
+    if not isinstance(one, ReducedDesign) or not isinstance(other, ReducedDesign):
+        return False
+    a, b = one.source, other.source
+    same_numbers = a.n == b.n and np.array_equal(a.root, b.root) and np.array_equal(a.mean, b.mean)
+    return same_numbers and a.coding == b.coding
+
+
 def recode(matrix: Floats, given: Coding, wanted: Coding) -> Floats:
     """From the columns of terms that are coded by every level, to those of `wanted`. The target stays last.
 

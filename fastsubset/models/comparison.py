@@ -11,6 +11,8 @@ import numpy as np
 from ..core.fit import Fit
 from ..core.qr import column_precisions, factorize
 from ..data import missing_note
+from ..data.matrices import dense
+from ..data.reduced import ReducedDesign, same_reduction
 from ..errors import InputError, warn
 from ..tables import frame
 from .distributions import chi_square_test, f_test
@@ -18,7 +20,7 @@ from .generalized import GeneralizedLinearModel
 from .linear import LinearModel
 from .model import Model
 from .moves import headings
-from .reduction import precision_of
+from .reduction import joint_rank, precision_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +52,8 @@ def anova(*models: LinearModel | GeneralizedLinearModel) -> pd.DataFrame:
     check_comparable(models)
     if len(models) == 1:
         return models[0].anova()
-    weights = [np.ones(m.n) if m.design.weights is None else m.design.weights for m in models]
+    designs = [m.design for m in models if m.design.has_rows]  # models of one Reduced share its weights
+    weights = [np.ones(design.n) if design.weights is None else design.weights for design in designs]
     if not all(np.array_equal(weights[0], other) for other in weights):
         raise InputError("The models have different weights, so their fits cannot be compared.")
     df_resid, deviance = np.array([m.df_resid for m in models]), np.array([m.deviance for m in models])
@@ -111,6 +114,10 @@ def check_comparable(models: Sequence[Model]) -> None:
         raise InputError(f"The models must be of one family, not {' and '.join(families)}.")
     first = models[0].design
     for number, design in enumerate((model.design for model in models[1:]), 2):
+        if not first.has_rows or not design.has_rows:
+            if not same_reduction(first, design):
+                raise InputError(f"Models 1 and {number} must both be of the same reduced data, or of rows.")
+            continue
         note = missing_note(list(dict.fromkeys(first.missing + design.missing)))
         if design.n != first.n:
             raise InputError(
@@ -129,11 +136,13 @@ def check_comparable(models: Sequence[Model]) -> None:
 def _nested(one: Model, other: Model) -> bool:
     """Whether the larger model can give every fit that the smaller can, offsets included."""
     small, large = (model.design for model in sorted((one, other), key=lambda model: -model.df_resid))
+    if isinstance(large, ReducedDesign):
+        return joint_rank(large, small) == large.n - min(one.df_resid, other.df_resid)
     offsets = [np.zeros(large.n) if design.offset is None else design.offset for design in (small, large)]
     others = np.column_stack([np.full(large.n, small.intercept), offsets[0] - offsets[1]])
-    x = np.column_stack([large.x, small.x, others])
+    x = np.column_stack([dense(large.x), dense(small.x), others])
     precision = np.concatenate([precision_of(large), precision_of(small), column_precisions(others)])
     qr = factorize(x, large.target, large.weights, large.intercept, precision)
-    joint = Fit(qr, range(large.x.shape[1]))
+    joint = Fit(qr, range(large.p))
     rank = joint.rank
     return joint.change(add=range(x.shape[1])).rank == rank

@@ -75,13 +75,13 @@ def _would_lose_rank(design: Design, precision: float) -> bool:
 
 def _factorize(design: Design, precision: Floats | None, lazily: bool = False) -> QR:
     if isinstance(design, ReducedDesign) and precision is not None:
-        return reduced_qr(design.source, design.schema.coding, design.intercept, precision)
+        return _reduced_qr(design.source, design.schema.coding, design.intercept, precision)
     if lazily or is_sparse(design.x):
         return Unreduced(design.x, design.target, design.weights, design.intercept, precision)
     return factorize(dense(design.x), design.target, design.weights, design.intercept, precision)
 
 
-def reduced_qr(source: ReducedSource, coding: Coding, intercept: bool, precision: Floats) -> QR:
+def _reduced_qr(source: ReducedSource, coding: Coding, intercept: bool, precision: Floats) -> QR:
     """Of some of the reduced data's terms, in any coding."""
     rows = recode(np.vstack([source.root, source.mean]), source.coding, coding)
     mean, noise = rows[-1] * intercept, source.noise * np.linalg.norm(rows[:-1], axis=0)
@@ -89,6 +89,13 @@ def reduced_qr(source: ReducedSource, coding: Coding, intercept: bool, precision
     qr = from_moments(rows[: len(rows) - intercept], mean, precision, source.n, source.weight, intercept)
     least = np.pad(noise, (0, len(qr.noise) - len(noise))) / qr.scale
     return replace(qr, noise=np.maximum(qr.noise, least * qr.r.any(axis=0)))
+
+
+def joint_rank(one: ReducedDesign, other: Design) -> int:
+    """Of the columns of two models of the same reduced data, with any intercept."""
+    intercept, precision = one.intercept or other.intercept, np.append(precision_of(one), precision_of(other))
+    qr = _reduced_qr(one.source, one.schema.coding + other.schema.coding, intercept, precision)
+    return Fit(qr, range(qr.p)).rank + intercept
 
 
 def qr_of(design: Design, lazily: bool = False) -> QR:
