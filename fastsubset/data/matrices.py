@@ -74,6 +74,11 @@ def dense(x: Matrix) -> Floats:
     return array
 
 
+def for_rows(x: Matrix) -> Matrix:
+    """In a form from which blocks of rows are quick to take."""
+    return x.tocsr() if is_sparse(x) else x
+
+
 def only_columns(x: Matrix, columns: Ints) -> Matrix:
     """A sparse matrix of the same shape, which is empty but for these columns. They must be in order."""
     from scipy.sparse import csc_array

@@ -27,7 +27,7 @@ from .coding import (
 from .evaluate import Evaluator, Learnt
 from .formula import Formula, Singles, Variables
 from .frames import as_frame, has_names, labels_of
-from .matrices import Matrix, Numbered, dense, find_names, is_sparse, read_sparse
+from .matrices import Matrix, Numbered, dense, find_names, for_rows, is_sparse, read_sparse
 from .parser import parse
 from .rows import as_array, naming_missing
 from .syntax import Column, Expr, has_dot, names_in, spell
@@ -247,7 +247,7 @@ class Schema:
         if array.dtype.kind not in "biuf":
             return windows(as_frame(array[:, columns], "The new data").set_axis(names, axis=1), step)
         if is_sparse(array):
-            array, columns = array[:, columns].tocsr(), list(range(len(names)))
+            array, columns = for_rows(array[:, columns]), list(range(len(names)))
         starts = range(0, max(1, array.shape[0]), step)
         return (Table(names, dense(array[start : start + step][:, columns])) for start in starts)
 

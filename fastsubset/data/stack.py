@@ -11,7 +11,7 @@ from ..arrays import Floats
 from ..errors import InputError
 from .build import read_x
 from .frames import has_names, labels_of, match_same_labels
-from .matrices import dense, surely_finite
+from .matrices import dense, is_sparse, surely_finite
 from .rows import as_array, as_floats, read_numbers, read_weights, usable_rows
 from .table import Table, bare_table, listing
 from .values import as_numbers
@@ -60,6 +60,8 @@ class Stack:
 
 def _read_xs(x: Any) -> tuple[Any, list[Table]]:
     """X as an array, and a table for each frame in it. All take the first one's order of columns."""
+    if is_sparse(x):
+        raise InputError("Many problems at once need a dense X. Pass X.toarray().")
     if has_names(x):
         table = read_x(x)
         return _columns(table, table.names), [table]
