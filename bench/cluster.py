@@ -14,6 +14,7 @@ import pickle
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -174,9 +175,9 @@ def replay(problem, workers, costs):
     links = []
 
     class Virtual(Executor):
-        def _share(self, engine, subtrees):
+        def _runner(self, engine):
             links.append(Replay(engine, workers, costs))
-            return Dispatcher(links[0], engine).run(subtrees, self.report)
+            return nullcontext(Dispatcher(links[0], engine))
 
     found, seconds = timed(Virtual().solve, problem)
     return found, seconds + links[0].offset, links[0].jobs

@@ -17,12 +17,12 @@ Examples
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .errors import FastsubsetWarning, InputError
+from .errors import FastsubsetWarning, InputError, Interrupted
 
 if TYPE_CHECKING:
     from . import datasets
     from .data.reduced import Reduced
-    from .models import LinearModel, anova, compare, lm
+    from .models import GeneralizedLinearModel, LinearModel, anova, compare, glm, lm
     from .models.reduced import from_covariance, reduce
     from .models.ridge import RidgeModel
     from .selection.many import ManySubsets, regsubsets_many
@@ -37,7 +37,9 @@ __version__ = "0.3.0"
 __all__ = [
     "CrossValidation",
     "FastsubsetWarning",
+    "GeneralizedLinearModel",
     "InputError",
+    "Interrupted",
     "LinearModel",
     "ManySubsets",
     "Reduced",
@@ -51,6 +53,7 @@ __all__ = [
     "cross_validate",
     "datasets",
     "from_covariance",
+    "glm",
     "lm",
     "reduce",
     "regsubsets",

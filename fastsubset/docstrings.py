@@ -61,6 +61,9 @@ cost : float, optional
 time_limit : float, optional
     Seconds of search, not counting reading the data or compiling. When they run out, the result is the best
     found so far, and a warning says that it is not proved.
+checkpoint : str or path, optional
+    A file that the search is saved to, at least once a minute and whenever it stops. If it exists, the search
+    goes on from it. A file of another problem is refused, and left as it is.
 n_jobs : int, optional
     Threads: -1 is every usable core, in a worker process too, and -2 all but one. The default is every usable
     core, or a worker process's share of them. The result never depends on it.

@@ -1,4 +1,4 @@
-"""The exception and the warning that the package raises on purpose."""
+"""The exceptions and the warning that the package raises on purpose."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 _PACKAGE = f"{Path(__file__).parent}{os.sep}"
 
@@ -62,6 +63,31 @@ class FastsubsetWarning(Message, UserWarning):
     ...     fs.lm("y ~ x", {"x": [1, 2, 3, None], "y": [1, 3, 2, 5]}).n
     3
     """
+
+
+class Interrupted(KeyboardInterrupt):
+    """What Ctrl-C raises in `regsubsets`, `best_subset` and `resume`. It is a `KeyboardInterrupt`.
+
+    Attributes
+    ----------
+    result : Subsets
+        The best models found, which can be resumed. At a prompt, it is `sys.last_value.result`.
+
+    Examples
+    --------
+    >>> import fastsubset as fs
+    >>> try:
+    ...     found = fs.regsubsets("mpg ~ .", fs.datasets.load("mtcars"))
+    ... except fs.Interrupted as stop:
+    ...     found = stop.result
+    """
+
+    def __init__(self, result: Any) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return "The best models so far are this exception's .result: at a prompt, sys.last_value.result."
 
 
 def warn(*parts: str | Argument) -> None:

@@ -74,6 +74,10 @@ class QR:
         """No set of columns has a smaller RSS, however their rank is judged."""
         return float(self.r[self.p, self.p]) ** 2 * self.unit if self.n > self.p + 1 else 0.0
 
+    def mixed(self, weights: Floats) -> Floats:
+        """A matrix with the cross-products of these combinations of the unit columns, and of the response."""
+        return np.column_stack([self.r[:, : self.p] @ weights, self.r[:, self.p]])
+
     def select(self, columns: Ints) -> "QR":
         """The QR factor of these columns alone, which need not be triangular."""
         kept = np.append(columns, self.p)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import printing
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..errors import InputError
 from .canvas import ACCENT, FAINT, INK, name_room, name_ticks, note, one_axes, panels, pyplot, tick_room
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _TITLES = {
     "rss": "RSS",
+    "deviance": "Deviance",
     "rsq": "R²",
     "adjr2": "Adjusted R²",
     "cp": "Cp",
@@ -39,7 +40,7 @@ BestSize = tuple[int | None, list[str]]
 
 
 def inclusion_chart(
-    which: pd.DataFrame, scores: pd.Series[float], best_size: BestSize, ax: Axes | None
+    which: pd.DataFrame, scores: pd.Series[float], best_size: BestSize, doubtful: Bools, ax: Axes | None
 ) -> Axes:
     """One row a model, the best on top and darkest, with a cell for each candidate that it holds."""
     scale, values, (best, caveats) = str(scores.name), np.asarray(scores), best_size
@@ -55,17 +56,21 @@ def inclusion_chart(
         ax.pcolormesh(*edges, shade, cmap="Blues", vmin=0, vmax=1, ec="white", lw=0.5 * (columns <= 100))
     ax.set(ylim=(rows - 0.5, -0.5), ylabel=_TITLES[scale])
     name_ticks(ax.xaxis, names, rotation=90)
-    name_ticks(ax.yaxis, printing.numbers(printing.rounded(values[order], 5), 5))
+    labels = printing.numbers(printing.rounded(values[order], 5), 5)
+    name_ticks(
+        ax.yaxis,
+        ["? " * doubt + label for doubt, label in zip(doubtful[order].tolist(), labels, strict=True)],
+    )
     remarks = [f"the best {rows} of {len(which):,} models"] * (rows < len(which))
     remarks += [f"{columns:,} of {which.shape[1]:,} candidates"] * (columns < which.shape[1])
     if best == 0 and 0 not in which.index.get_level_values("size"):
         remarks.append("the model with no predictors is better")
-    remarks += caveats
+    remarks += [*caveats, *["? marks the unproved models"] * bool(doubtful.any())]
     ax.set_title("; ".join(remarks).capitalize(), fontsize="small")
     return ax
 
 
-def criteria_by_size(scores: pd.DataFrame, best_sizes: Mapping[str, BestSize]) -> Figure:
+def criteria_by_size(scores: pd.DataFrame, best_sizes: Mapping[str, BestSize], doubtful: Bools) -> Figure:
     """A panel a criterion: a line through the best model of each size, and a dot for each other model."""
     names, index = list(scores.columns), scores.index
     size, first = index.get_level_values("size").to_numpy(), index.get_level_values("rank") == 1
@@ -78,6 +83,11 @@ def criteria_by_size(scores: pd.DataFrame, best_sizes: Mapping[str, BestSize]) -
             continue
         ax.plot(size[~first], values[~first], ".", color=FAINT, markersize=4)
         ax.plot(size[line], values[line], "o-", color=INK, markersize=4 if len(line) <= 60 else 0)
+        if len(hollow := line[doubtful[line]]):
+            ax.plot(
+                size[hollow], values[hollow], "o", color=INK, markersize=5, mfc="white", label="Not proved"
+            )
+            ax.legend(fontsize="small")
         ax.xaxis.set_major_locator(pyplot().MaxNLocator("auto", integer=True, min_n_ticks=1))
         best, caveats = best_sizes[name]
         if best is not None:
@@ -88,8 +98,8 @@ def criteria_by_size(scores: pd.DataFrame, best_sizes: Mapping[str, BestSize]) -
 
 
 def stepwise_path(path: pd.DataFrame, criterion: str, ax: Axes | None) -> Axes:
-    """The criterion after each move, from the top down; the RSS, for F tests or a perfect fit."""
-    name = criterion if criterion != "p" and np.isfinite(path[criterion]).all() else "rss"
+    """The criterion after each move, from the top down; the RSS or deviance, for tests or a perfect fit."""
+    name = criterion if criterion != "p" and np.isfinite(path[criterion]).all() else path.columns[4]
     moves = ["Start", *path["step"].iloc[1:]]
     ax = one_axes(ax, 5 + name_room(moves), max(2.5, tick_room(len(moves))) + 0.8)
     ax.plot(path[name].to_numpy(), range(len(moves)), "o-", color=INK, markersize=4)

@@ -8,7 +8,8 @@ has not been merged. So a job that is lost, or run twice, changes nothing.
 import bisect
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ..search.engine import AnyEngine
@@ -19,6 +20,7 @@ from .threads import QUICK_START, Result, Unit, WorkerPool
 SHORTEST, LONGEST = 0.02, 1.0  # seconds a job
 _AGE_SHARE = 0.25  # of the time so far: a job's length, and so the most that the last can keep others idle
 _SECONDS_A_START = 4e-9  # times the work of starting on a subtree: several times what that takes
+_SHORTEST_RUN = 0.2  # seconds
 _GRACE = 0.5  # seconds past the time limit, for the last jobs to come back
 _SUBTREES_A_JOB = 48
 _FIRST_SUBTREES = 8  # for each thread, before the first jobs
@@ -33,8 +35,6 @@ _BATCH_SECONDS = 0.5
 _BATCH_BYTES = 4_000_000
 _BATCH_GROWTH = 8  # a batch is at most this many times all that has been timed
 
-Report = Callable[[int, float], None]  # the nodes visited, and the share of the units that is done
-
 
 class Job(NamedTuple):
     state: SearchState  # the cutoffs, and subtrees to be taken from the end
@@ -42,21 +42,21 @@ class Job(NamedTuple):
     pieces: int  # how many to cut what is left into
 
 
-def search_on_cluster(
-    client: Any, engine: AnyEngine, subtrees: list[Subtree], report: Report
-) -> tuple[list[Subtree], int]:
-    """Go on with a search. Returns the subtrees that are left, and the nodes visited."""
+@contextmanager
+def cluster_runner(client: Any, engine: AnyEngine) -> Iterator["Dispatcher"]:
     with Link(client, run_job, engine) as link:
-        return Dispatcher(link, engine).run(subtrees, report)
+        yield Dispatcher(link, engine)
 
 
 def run_job(engine: AnyEngine, job: Job, wanted: Callable[[], bool]) -> SearchState:
     """On a worker, which keeps nothing between jobs. However short the job, it gets past one node."""
     end = time.perf_counter() + job.seconds
     engine.assume(job.state.cutoffs)
-    pool = WorkerPool(engine, job.state.subtrees, 1)
+    pool = WorkerPool(engine, 1)
     left = pool.run(
-        lambda: wanted() and (time.perf_counter() < end or not pool.nodes), engine.deadline < math.inf
+        job.state.subtrees,
+        lambda: wanted() * (end - time.perf_counter() if pool.nodes else 1.0),
+        engine.deadline < math.inf,
     )
     return engine.state(_cut_up(engine, left, job.pieces, _CUTTING_SHARE * job.seconds), pool.nodes)
 
@@ -80,50 +80,56 @@ def _cut_up(engine: AnyEngine, subtrees: list[Subtree], count: int, seconds: flo
 
 
 class Dispatcher:
-    """Keeps one job running on each of the cluster's threads."""
+    """A `Runner` that keeps one job running on each of the cluster's threads."""
 
     def __init__(self, link: Link[Job, SearchState], engine: AnyEngine) -> None:
         self._link, self._engine = link, engine
         self._waiting: list[Subtree] = []  # the smallest first
         self._sent: dict[int, list[Subtree]] = {}  # by ticket
         self._began = self._sent_at = link.now()
-        self._nodes = 0
+        self._nodes, self.shortest = 0, max(_SHORTEST_RUN, _SECONDS_A_START * engine.start_work)
 
-    def run(self, subtrees: list[Subtree], report: Report) -> tuple[list[Subtree], int]:
-        engine, link = self._engine, self._link
-        self._open(subtrees)
-        while self._send() and time.perf_counter() < engine.deadline + _GRACE:
-            report(self._nodes + engine.worker.nodes, 0.0)
-            engine.improve()
+    @property
+    def nodes(self) -> int:
+        return self._nodes + self._engine.worker.nodes
+
+    @property
+    def threads(self) -> int:
+        return self._link.slots + 1
+
+    def run(self, subtrees: list[Subtree], tend: Callable[[], float], bounded: bool) -> list[Subtree]:
+        """It waits for the jobs that are out, unless the engine's deadline is well past."""
+        engine, link, self._waiting = self._engine, self._link, []
+        self._open(subtrees + engine.worker.give_up(engine.worker.held, bounded), tend())
+        while self._sent and time.perf_counter() < engine.deadline + _GRACE:
+            end = tend() + link.now()
             for ticket, state in link.collect(self._sent_at + _PAUSE * link.slots):
                 del self._sent[ticket]
                 engine.absorb(state)
                 self._nodes += state.nodes
                 self._add(state.subtrees)
-        left = [subtree for some in (self._waiting, *self._sent.values()) for subtree in some]
-        return left, self._nodes + engine.worker.nodes
+            self._send(min(end, engine.deadline) - link.now())
+        return [subtree for some in (self._waiting, *self._sent.values()) for subtree in some][::-1]
 
     def _add(self, subtrees: Iterable[Subtree]) -> None:
         for subtree in subtrees:
             bisect.insort(self._waiting, subtree, key=_bulk)
 
-    def _open(self, subtrees: list[Subtree]) -> None:
+    def _open(self, subtrees: list[Subtree], seconds: float) -> None:
         """Send the first jobs, and use the wait for them."""
         engine, slots = self._engine, self._link.slots
-        subtrees = subtrees + engine.worker.give_up(engine.worker.held, engine.deadline < math.inf)
         engine.improve(_PREPARING * slots)
-        seconds = min(_PREPARING * slots, engine.deadline - self._link.now())
-        self._add(_cut_up(engine, subtrees, _FIRST_SUBTREES * slots, seconds))
-        self._send()
+        self._add(_cut_up(engine, subtrees, _FIRST_SUBTREES * slots, min(_PREPARING * slots, seconds)))
+        self._send(seconds)
         engine.improve(_LEAST_JOB * slots / 2)
 
-    def _send(self) -> bool:
-        """Give each idle thread a fair sample of what is waiting. Returns whether any job is out.
+    def _send(self, left: float) -> None:
+        """Give each idle thread a fair sample of what is waiting, for up to so many seconds.
 
         A long list is taken from its small end, which keeps it from growing.
         """
         link, waiting = self._link, self._waiting
-        slots, left, most = link.slots, self._engine.deadline - link.now(), _SUBTREES_A_JOB * link.slots
+        slots, most = link.slots, _SUBTREES_A_JOB * link.slots
         if left > 0 and (idle := link.idle):
             window = min(len(waiting), most)
             stride = max(idle, -(-window // _SUBTREES_A_JOB), min(slots, window) // 2)
@@ -136,7 +142,6 @@ class Dispatcher:
                 seconds, self._sent_at = min(left, self._job_seconds()), link.now()
                 jobs = [Job(SearchState(cutoffs, subtrees=sample), seconds, pieces) for sample in samples]
                 self._sent.update(zip(link.submit(jobs), samples, strict=True))
-        return bool(self._sent)
 
     def _job_seconds(self) -> float:
         link = self._link
@@ -149,7 +154,7 @@ def in_batches(
     work: Callable[[Unit, Callable[[], bool]], Result],
     cut: Callable[[range], Unit],
     count: int,
-    report: Report,
+    report: Callable[[float], None],
 ) -> list[Result]:
     """Each batch's result, in order. Batches of the `count` units are sized as their cost becomes known."""
     results: dict[int, Result] = {}
@@ -165,7 +170,7 @@ def in_batches(
             for ticket, (result, seconds) in link.collect():
                 results[ticket], done = result, done + sizes[ticket]
                 size = min(_BATCH_GROWTH * done, _BATCH_SECONDS * sizes[ticket] / seconds)
-            report(0, done / count)
+            report(done / count)
     return [results[ticket] for ticket in sizes]
 
 

@@ -5,15 +5,18 @@ from __future__ import annotations
 import math
 import multiprocessing.dummy
 import os
+import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+from ..arrays import Ints
 from ..checks import positive, whole
 from ..errors import Argument, InputError
 from ..kernels.compiler.jit import NUMBA_THREADS
@@ -21,8 +24,10 @@ from ..search.choose import engine_for
 from ..search.engine import AnyEngine
 from ..search.greedy import greedy_search
 from ..search.problem import Problem
-from ..search.state import SearchState, Subtree
+from ..search.state import SearchState
+from .checkpoint import Checkpoint
 from .progress import Progress
+from .schedule import Runner, Schedule
 from .threads import QUICK_START, Result, Unit, WorkerPool, map_on_threads
 
 SOLO_WORK = 2_000_000  # done before any thread starts: about a millisecond
@@ -46,15 +51,19 @@ class Executor:
     client: Any = None  # Dask's
     progress: Progress | None = None
     wanted: Callable[[], bool] | None = None  # for one of many searches: false once it is called off
+    checkpoint: Any = None  # a path
+    keeps_result: bool = False  # whether Ctrl-C ends a search as a time limit does, and sets `interrupted`
+    interrupted: bool = False
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Executor:
-        """From a verb's `n_jobs`, `time_limit`, `executor` and `progress`."""
+        """From a verb's `n_jobs`, `time_limit`, `executor`, `progress` and `checkpoint`."""
         limit, client = arguments.get("time_limit"), arguments["executor"]
         seconds = math.inf if limit is None else positive(limit, "time_limit", zero=True)
         if client is not None:
             _check_client(client)
-        return cls(_job_count(arguments["n_jobs"]), seconds, client, Progress(arguments["progress"], seconds))
+        progress, checkpoint = Progress(arguments["progress"], seconds), arguments.get("checkpoint")
+        return cls(_job_count(arguments["n_jobs"]), seconds, client, progress, checkpoint=checkpoint)
 
     def __enter__(self) -> Executor:
         return self
@@ -77,58 +86,103 @@ class Executor:
         if self.progress is not None:
             self.progress.count(total, name)
 
-    def report(self, nodes: int = 0, done: float = 0.0) -> None:
+    def report(self, done: float = 0.0) -> None:
+        """`done` is the share of the units."""
         if self.wanted is not None and not self.wanted():
             raise _CalledOffError
         if self.progress is not None:
-            self.progress.update(nodes, done)
+            self.progress.show_done(done)
 
-    def solve(self, problem: Problem) -> SearchState:
-        """The best models: proved, unless time runs out or the method is greedy."""
+    def solve(
+        self, problem: Problem, earlier: SearchState | None = None, hints: Ints | None = None
+    ) -> SearchState:
+        """The best models: proved, unless the search is stopped or the method is greedy.
+
+        It goes on from the checkpoint, or else from an `earlier` state. `hints` are models to try first.
+        """
+        checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, problem)
         if problem.method != "exhaustive":
             return greedy_search(problem)
-        started, state = time.perf_counter(), self._search(problem, guessing=self.seconds == math.inf)
-        _, size, rss = state.incumbents
-        if problem.criterion is None or problem.nbest == 1 or rss.all() or size[rss == 0].min() == problem.hi:
-            return state
-        # Models larger than a perfect one are not reported, but may have crowded out some that are.
-        rest = replace(self, seconds=self.seconds - (time.perf_counter() - started))
-        return rest.solve(replace(problem, hi=int(size[rss == 0].min())))
+        if checkpoint is not None and (stored := checkpoint.load()):
+            earlier, hints = stored
+        if earlier is not None:  # it may have stopped at a perfect fit
+            problem = replace(problem, hi=len(earlier.cutoffs) - 1)
+        started, seconds = time.perf_counter(), self.seconds
+        while True:
+            state = self._search(problem, earlier, hints, seconds, checkpoint)
+            sets, size, rss = state.incumbents
+            if problem.criterion is None or problem.nbest == 1 or rss.all():
+                return state
+            if (perfect := int(size[rss == 0].min())) == problem.hi:
+                return state
+            # Models larger than a perfect one are not reported, but may have crowded out some that are.
+            problem, earlier, hints = replace(problem, hi=perfect), None, sets[size <= perfect]
+            seconds = 0.0 if self.interrupted else self.seconds - (time.perf_counter() - started)
 
-    def _search(self, problem: Problem, guessing: bool) -> SearchState:
+    def _search(
+        self,
+        problem: Problem,
+        earlier: SearchState | None,
+        hints: Ints | None,
+        seconds: float,
+        checkpoint: Checkpoint | None,
+    ) -> SearchState:
         """Most searches end within a first slice, on this thread alone."""
         engine = engine_for(problem)
-        engine.begin(self.seconds < math.inf, guessing)
-        engine.deadline = time.perf_counter() + self.seconds
-        (*subtrees, first), worker, start = engine.split(engine.whole_tree), engine.worker, engine.start_work
-        worker.start(first)
-        if start <= QUICK_START:
-            worker.advance(int(SOLO_WORK * (1 + start / _COSTLY_START)))
-        nodes = worker.nodes
-        if subtrees or worker.held:
-            engine.improve(0.0)
-            subtrees, nodes = self._share(engine, subtrees)
-        if (guesses := engine.guesses) is not None and (
-            (worker.incumbents.proved >= guesses) & (guesses < math.inf)
-        ).any():
-            again = self._search(problem, guessing=False)
-            return replace(again, nodes=nodes + again.nodes)
-        return engine.finish(subtrees, nodes)
+        worker, cost = engine.worker, engine.start_work
+        if hints is not None:
+            worker.offer(hints)
+        if earlier is None:
+            start = SearchState(worker.incumbents.proved, subtrees=[engine.whole_tree])
+        else:
+            engine.absorb(earlier)
+            start = replace(earlier, subtrees=engine.fitting(earlier.subtrees))
+        if checkpoint is not None:
+            checkpoint.save(replace(start, contenders=engine.state([]).contenders))
+        engine.begin(seconds < math.inf, seconds == math.inf and earlier is None and checkpoint is None)
+        engine.deadline, waiting = time.perf_counter() + seconds, list(start.subtrees)
+        if waiting and cost <= QUICK_START:
+            waiting += engine.split(waiting.pop())
+            worker.start(waiting.pop())
+            worker.advance(int(SOLO_WORK * (1 + cost / _COSTLY_START)))
+        if not (waiting or worker.held or checkpoint or engine.guessed_wrong):
+            return engine.finish([], start.nodes + worker.nodes)
+        engine.improve(0.0)
+        with self._runner(engine) as runner, self._deferring_ctrl_c(engine):
+            state = Schedule(engine, runner, start, waiting, checkpoint, partial(self._watch, problem)).run()
+        if checkpoint is not None:
+            checkpoint.save(state)
+        return replace(engine.finish(state.subtrees, state.nodes), bounds=state.bounds, pace=state.pace)
 
-    def _share(self, engine: AnyEngine, subtrees: list[Subtree]) -> tuple[list[Subtree], int]:
-        """Go on, on threads or the cluster. Returns the subtrees that are left, and the nodes visited."""
-        if self.client is not None:
-            from .cluster import search_on_cluster
+    def _runner(self, engine: AnyEngine) -> AbstractContextManager[Runner]:
+        if self.client is None:
+            return nullcontext(WorkerPool(engine, self.threads))
+        from .cluster import cluster_runner
 
-            return search_on_cluster(self.client, engine, subtrees, self.report)
-        pool = WorkerPool(engine, subtrees, self.threads)
+        return cluster_runner(self.client, engine)
 
-        def carry_on() -> bool:
-            engine.improve()
-            self.report(pool.nodes)
-            return time.perf_counter() < engine.deadline
+    def _watch(self, problem: Problem, schedule: Schedule) -> None:
+        self.report()
+        if self.progress is not None:
+            self.progress.show_search(problem, schedule)
 
-        return pool.run(carry_on, bounded=True), pool.nodes
+    @contextmanager
+    def _deferring_ctrl_c(self, engine: AnyEngine) -> Iterator[None]:
+        """An exception could come between any two steps, and lose a subtree. So Ctrl-C only ends the time."""
+
+        def stop(*_: object) -> None:
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # a second one raises at once
+            self.interrupted, engine.deadline = True, -math.inf
+
+        usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if not (self.keeps_result and usual and threading.current_thread() is threading.main_thread()):
+            yield
+            return
+        signal.signal(signal.SIGINT, stop)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def map(
         self, work: Callable[[Unit, Executor], Result], units: Iterable[Unit], count: int

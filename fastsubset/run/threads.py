@@ -17,21 +17,25 @@ Result = TypeVar("Result")
 QUICK_START = (
     22_000_000  # work; an engine with a costlier start would keep Ctrl-C waiting on the caller's thread
 )
+SECONDS_A_WORK = 5e-10
 _SLICE = 10_000_000  # work between returns to Python: a few milliseconds
 _WAIT_SECONDS = 0.02
+_SHORTEST_RUN, _STARTS_A_RUN = 0.005, 5  # seconds; times the cost of starting on a subtree
 _WAITING_A_THREAD = 4  # units; few, since each may hold large arrays
 
 
 class WorkerPool:
-    """An idle thread raises the SHARE signal, and a busy one then gives up its largest waiting subtree.
+    """A `Runner`. An idle thread raises the SHARE signal, and a busy one then gives up its largest subtree.
 
     Each new thread starts the next when it first gets work, so a short search never starts many.
     """
 
-    def __init__(self, engine: AnyEngine, subtrees: Iterable[Subtree], threads: int) -> None:
-        self._engine, self._most = engine, threads
-        self._workers, self._signal = [engine.worker], engine.signal
-        self._queue = list(subtrees)  # taken from the end
+    def __init__(self, engine: AnyEngine, threads: int) -> None:
+        self._engine, self.threads, self._signal = engine, threads, engine.signal
+        self.shortest = max(_SHORTEST_RUN, _STARTS_A_RUN * SECONDS_A_WORK * engine.start_work)
+        self._made = [engine.worker]
+        self._workers: list[Worker] = []  # those that this run has called on
+        self._queue: list[Subtree] = []  # taken from the end
         self._threads: list[threading.Thread] = []
         self._idle = 0
         self._error: BaseException | None = None
@@ -39,13 +43,15 @@ class WorkerPool:
 
     @property
     def nodes(self) -> int:
-        return sum(worker.nodes for worker in self._workers)
+        return sum(worker.nodes for worker in self._made)
 
-    def run(self, carry_on: Callable[[], bool], bounded: bool) -> list[Subtree]:
-        """Search until all is done or `carry_on`, which this thread asks often, says no.
+    def run(self, subtrees: Iterable[Subtree], tend: Callable[[], float], bounded: bool) -> list[Subtree]:
+        """Only this thread calls `tend`."""
+        self._queue, self._workers, self._threads = list(subtrees), self._made[:1], []
 
-        Returns the subtrees that are left, those that were started `bounded` by size if that is wanted.
-        """
+        def carry_on() -> bool:
+            return tend() > 0
+
         try:
             if self._engine.start_work <= QUICK_START:
                 self._work(self._workers[0], carry_on)
@@ -91,7 +97,7 @@ class WorkerPool:
             if not worker.held:
                 self._take(worker)
                 continue
-            if worker is self._workers[-1] and len(self._workers) < self._most:
+            if worker is self._workers[-1] and len(self._workers) < self.threads:
                 self._add_worker()
             if worker.advance(_SLICE):
                 self._give(worker)
@@ -99,7 +105,9 @@ class WorkerPool:
     def _add_worker(self) -> None:
         with self._changed:
             if not self._stopped:
-                self._workers.append(self._workers[0].colleague())
+                if len(self._workers) == len(self._made):
+                    self._made.append(self._made[0].colleague())
+                self._workers.append(self._made[len(self._workers)])
                 self._start(self._workers[-1])
 
     def _take(self, worker: Worker) -> None:

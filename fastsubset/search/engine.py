@@ -100,6 +100,13 @@ class Engine(ABC, Generic[OwnWorker]):
         forced, free = self.problem.constraints.packed
         return Subtree(forced.tobytes(), free.tobytes(), 0, self.problem.hi)
 
+    def fitting(self, subtrees: Sequence[Subtree]) -> list[Subtree]:
+        """Another search's subtrees, less the free columns that this one has ruled out."""
+        free = self.problem.constraints.packed[1]
+        return [
+            tree._replace(free=(np.frombuffer(tree.free, np.int64) & free).tobytes()) for tree in subtrees
+        ]
+
     def split(self, subtree: Subtree) -> list[Subtree]:
         """Subtrees that cover it, the last of which fits a worker."""
         return [subtree]
@@ -111,12 +118,21 @@ class Engine(ABC, Generic[OwnWorker]):
     def absorb(self, state: SearchState) -> None:
         """Take over another copy's incumbents. Each is fitted again, so that its rounding stays behind."""
         sets, size, rss = state.contenders
-        self.worker.offer(sets[rss <= self.worker.incumbents.proved[size]])
+        if len(sets):
+            self.worker.offer(sets[rss <= self.worker.incumbents.proved[size]])
 
     def assume(self, guesses: Floats | None) -> None:
         """While no worker runs: from now on, pass over the models above these cutoffs, and no others."""
         kept, self.guesses = self.worker.incumbents, guesses
         kept.cutoffs[:] = kept.proved if guesses is None else np.minimum(kept.proved, guesses)
+
+    @property
+    def guessed_wrong(self) -> bool:
+        """Whether some guess is below its cutoff, so that a wanted model may have been passed over."""
+        guesses = self.guesses
+        return guesses is not None and bool(
+            ((self.worker.incumbents.proved >= guesses) & (guesses < np.inf)).any()
+        )
 
     def state(self, subtrees: Sequence[Subtree], nodes: int = 0) -> SearchState:
         """The search as it stands."""

@@ -1,28 +1,31 @@
-"""The models that a search found, and their summary."""
+"""The models that a search found."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import pairwise
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import printing
 from ..arrays import Bools, Floats, Ints
 from ..checks import whole
 from ..core.constraints import unpack
 from ..core.criteria import Criterion
 from ..docstrings import shared_parameters
-from ..errors import InputError
-from ..search.problem import Problem, read_options
+from ..errors import Argument, InputError, Interrupted, warn
+from ..run.estimate import seconds_left
+from ..run.executor import Executor
+from ..search.problem import Problem, most_within, read_options
 from ..search.refit import Slopes
 from ..search.state import SearchState
 from ..tables import criterion_column, matrix, series
 from .candidates import Candidates, Fitted
+from .summary import Summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,7 +77,7 @@ class Subsets:
     criterion : str, float or None
         The criterion of `best_subset`, or "cost". It is None after `regsubsets`.
     optimal : bool
-        Whether the result is proved. It is false after a greedy method or a search that ran out of time.
+        Whether the result is proved. It is false after a greedy method or a search that was stopped.
     nodes : int
         The size of the search tree, which varies a little with the threads' timing.
 
@@ -161,6 +164,62 @@ class Subsets:
         values = problem.criteria().leaps_value(self.criterion, bounds[sizes], sizes)
         return float(values.max() if self.criterion == "adjr2" else values.min())
 
+    @property
+    def proved(self) -> pd.Series[bool]:
+        """For each row of `table`, whether its place is sure. A stopped `regsubsets` proves whole sizes."""
+        import pandas as pd
+
+        return pd.Series(self._proved, self._index, name="proved", copy=True)
+
+    @cached_property
+    def remaining(self) -> float:
+        """The seconds that the proof of a stopped search still needs, to about a factor of ten; else 0.
+
+        It comes from a sample of the tree, which takes a moment. It is NaN after a greedy method, and where
+        the columns are so many that sampling would take long.
+        """
+        if self.method != "exhaustive":
+            return np.nan
+        return 0.0 if self.optimal else seconds_left(self._problem, self._state)
+
+    @shared_parameters
+    def resume(
+        self,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        executor: Any = None,
+        *,
+        checkpoint: str | PathLike[str] | None = None,
+        progress: bool | str = "auto",
+    ) -> Subsets:
+        """Go on with a search that a time limit or Ctrl-C stopped. This result stays as it is.
+
+        Parameters
+        ----------
+        {time_limit, n_jobs, executor, checkpoint, progress}
+
+        Returns
+        -------
+        Subsets
+
+        Examples
+        --------
+        >>> import fastsubset as fs
+        >>> found = fs.regsubsets("mpg ~ .", fs.datasets.load("mtcars"), time_limit=10)
+        >>> found.resume(time_limit=60).optimal
+        True
+        """
+        if self.method != "exhaustive":
+            raise InputError(
+                f"A {self.method} search has no proof to go on with. Search again without ",
+                Argument("method"),
+                ".",
+            )
+        earlier = (
+            self._state if self._state.subtrees else replace(self._state, contenders=self._state.incumbents)
+        )
+        return solved(self._problem, self._candidates, Executor.of(locals()), earlier)
+
     def summary(self) -> Summary:
         """Show the forced terms, a star for each term that a model holds, and the criteria.
 
@@ -182,7 +241,7 @@ class Subsets:
         candidates = self._candidates
         stars = dict(zip(candidates.names, self._held.T, strict=True))
         rows = list(zip(self._size[self._listed].tolist(), self._ranks.tolist(), strict=True))
-        return Summary(self._heading(), candidates.forced_names, rows, stars, self._scores)
+        return Summary(self._heading(), candidates.forced_names, rows, stars, self._scores, self._doubtful)
 
     @shared_parameters
     def model(self, size: int, rank: int = 1) -> Fitted:
@@ -277,7 +336,7 @@ class Subsets:
             raise InputError(f"No model has a value of {scale}. Choose another scale.")
         if self.criterion is not None and scale != self._scale:
             raise unranked_error(self.criterion, scale)
-        return inclusion_chart(self.which, scores, self._best_size(scale), ax)
+        return inclusion_chart(self.which, scores, self._best_size(scale), self._doubtful, ax)
 
     def plot_criteria(self, criteria: str | Sequence[str] | None = None) -> Figure:
         """Draw criteria against size, one panel each, with a mark at the best size.
@@ -304,7 +363,7 @@ class Subsets:
             usual = [name for name in ("rss", "objective", "adjr2", "cp", "bic") if name in self._scores]
         scores = scale_columns(self.table, usual if criteria is None else criteria)
         finite = [str(name) for name, values in scores.items() if np.isfinite(values).any()]
-        return criteria_by_size(scores, {name: self._best_size(name) for name in finite})
+        return criteria_by_size(scores, {name: self._best_size(name) for name in finite}, self._doubtful)
 
     @property
     def _minimised(self) -> str:
@@ -347,7 +406,7 @@ class Subsets:
         aim = " ".join(
             ["Best subsets", self._problem.aim, *([] if self.criterion is None else self._sizes_searched())]
         )
-        how = "proved optimal" if self.optimal else "not proved: the time limit was reached"
+        how = "proved optimal" if self.optimal else "not proved: the search was stopped"
         how = how if self.method == "exhaustive" else f"{self.method} search, not proved"
         return f"{aim} for {self._candidates.searched.response}, n = {self._problem.qr.n} ({how})"
 
@@ -359,6 +418,18 @@ class Subsets:
             int(self.criterion is None and self._problem.nvmin is None and len(size) > 1 and size[0] == 0),
             None,
         )
+
+    @cached_property
+    def _proved(self) -> Bools:
+        size = self._size[self._listed]
+        if self._state.subtrees and self.criterion is None:
+            return ~self._state.open_sizes[size]
+        return np.full(len(size), self.optimal)
+
+    @property
+    def _doubtful(self) -> Bools:
+        """The rows to mark. After a greedy method, the heading says it all."""
+        return ~self._proved & (self.method == "exhaustive")
 
     @cached_property
     def _columns(self) -> Bools:
@@ -401,57 +472,34 @@ class Subsets:
         return scores
 
 
-_MOST_ROWS = 200
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Summary:
-    """What `Subsets.summary` returns: text when printed, and HTML in a notebook."""
-
-    heading: str
-    forced: Sequence[str]
-    rows: Sequence[tuple[int, int]]  # size and rank
-    held: Mapping[str, Bools]  # by candidate
-    scores: Mapping[str, Floats]
-
-    def __repr__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _repr_html_(self) -> str:
-        return printing.page_html([printing.text_html(self._lines())])
-
-    def _lines(self) -> list[str]:
-        shown = slice(_MOST_ROWS)
-        places = {
-            "size": [str(size) for size, _ in self.rows[shown]],
-            "rank": [str(rank) for _, rank in self.rows[shown]],
-        }
-        used = {
-            name: held[shown] for name, held in self.held.items() if len(self.held) <= 30 or held[shown].any()
-        }
-        stars = {name: ["*" if cell else "" for cell in held] for name, held in used.items()}
-        scores = {name: _numbers(name, values[shown]) for name, values in self.scores.items()}
-        parts = [_aligned(part) for part in (places, stars, scores) if part]
-        lines = [self.heading, *[f"Forced in: {', '.join(self.forced)}"] * bool(self.forced), ""]
-        lines += ["  ".join(cells) for cells in zip(*parts, strict=True)]
-        if any(size == 0 for size, _ in self.rows) and not self.forced:
-            lines.append("Size 0 is the model with no predictors.")
-        if len(used) < len(self.held):
-            lines.append(
-                f"Not shown: {len(self.held) - len(used):,} candidates that none of these models holds."
-            )
-        if len(self.rows) > _MOST_ROWS:
-            lines.append(f"Not shown: {len(self.rows) - _MOST_ROWS:,} more models, which are in the table.")
-        return lines
-
-
-def _numbers(name: str, values: Floats) -> list[str]:
-    if name in ("rss", "objective") and not ((values == 0) | ((values >= 1) & (values < 1e9))).all():
-        return [f"{value:#.6g}" for value in values]
-    return [f"{value:.3f}" for value in values]
-
-
-def _aligned(columns: Mapping[str, Sequence[str]]) -> list[str]:
-    """Lines of equal length."""
-    lines = printing.table([], columns)
-    return [line.ljust(len(lines[0])) for line in lines]
+def solved(
+    problem: Problem, candidates: Candidates, executor: Executor, earlier: SearchState | None = None
+) -> Subsets:
+    """Search, and say what the user should know of the outcome."""
+    executor.keeps_result = True
+    with executor:
+        state = executor.solve(problem, earlier)
+    if executor.interrupted:
+        raise Interrupted(Subsets(problem, candidates, state))
+    _, size, rss = state.incumbents
+    if problem.within is not None and len(size) > most_within(problem.qr.p):
+        raise InputError(
+            f"More than {most_within(problem.qr.p):,} models are within {problem.within:g} of the best.",
+            " Lower it, or give ",
+            Argument("nbest"),
+            ".",
+        )
+    if state.subtrees:
+        warn(
+            "The time limit ended the search. These are the best models found; `proved` and `bound` say what"
+            " is sure, and `resume` goes on."
+        )
+    elif not len(size):
+        cause = "the candidates make" if problem.method == "exhaustive" else "the search found"
+        allowed = f" allow sizes {problem.lo} to {problem.hi}, but {cause} none."
+        raise InputError(Argument("nvmin"), " and ", Argument("nvmax"), allowed, problem.note)
+    if np.count_nonzero(rss) < len(rss):
+        warn(f"A model of size {size[rss == 0][0]} fits perfectly, so the search ends there.")
+    if problem.criterion is not None and len(size):
+        problem.warn_if_capped(size[0], rss[0])
+    return Subsets(problem, candidates, state)

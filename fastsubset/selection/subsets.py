@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any
-
-import numpy as np
 
 from ..core.criteria import Criterion
 from ..docstrings import shared_parameters
-from ..errors import Argument, InputError, warn
 from ..run.executor import Executor
-from ..search.problem import most_within
 from .candidates import read_problem
-from .results import Subsets
+from .results import Subsets, solved
 
 
 @shared_parameters
@@ -37,6 +34,7 @@ def regsubsets(
     sigma2: float | None = None,
     ridge: float = 0.0,
     time_limit: float | None = None,
+    checkpoint: str | PathLike[str] | None = None,
     n_jobs: int | None = None,
     executor: Any = None,
     progress: bool | str = "auto",
@@ -51,7 +49,7 @@ def regsubsets(
     nbest : int, default 1
         How many models of each size to find.
     {method, by, groups, force_in, force_out, weights, subset, intercept, sigma2, ridge}
-    {time_limit, n_jobs, executor, progress}
+    {time_limit, checkpoint, n_jobs, executor, progress}
 
     Returns
     -------
@@ -99,6 +97,7 @@ def best_subset(
     ridge: float = 0.0,
     cost: float | None = None,
     time_limit: float | None = None,
+    checkpoint: str | PathLike[str] | None = None,
     n_jobs: int | None = None,
     executor: Any = None,
     progress: bool | str = "auto",
@@ -116,7 +115,7 @@ def best_subset(
         List every model whose criterion is at most this far from the best, with its Akaike weight. With
         `cost`, it is in the units of the RSS, and there are no weights.
     {nvmax, nvmin, by, groups, force_in, force_out, weights, subset, intercept, sigma2, ridge, cost}
-    {time_limit, n_jobs, executor, progress}
+    {time_limit, checkpoint, n_jobs, executor, progress}
 
     Returns
     -------
@@ -133,27 +132,5 @@ def best_subset(
 
 
 def _search(arguments: Mapping[str, Any]) -> Subsets:
-    with Executor.of(arguments) as executor:
-        problem, candidates = read_problem(arguments)
-        state = executor.solve(problem)
-    _, size, rss = state.incumbents
-    if problem.within is not None and arguments["nbest"] is None and len(size) > most_within(problem.qr.p):
-        raise InputError(
-            f"More than {most_within(problem.qr.p):,} models are within {arguments['within']} of the best.",
-            " Lower it, or give ",
-            Argument("nbest"),
-            ".",
-        )
-    if state.subtrees:
-        warn(
-            "The time limit ended the search. These are the best models found, and `bound` is what is proved."
-        )
-    elif not len(size):
-        cause = "the candidates make" if problem.method == "exhaustive" else "the search found"
-        allowed = f" allow sizes {problem.lo} to {problem.hi}, but {cause} none."
-        raise InputError(Argument("nvmin"), " and ", Argument("nvmax"), allowed, problem.note)
-    if np.count_nonzero(rss) < len(rss):
-        warn(f"A model of size {size[rss == 0][0]} fits perfectly, so the search ends there.")
-    if problem.criterion is not None and len(size):
-        problem.warn_if_capped(size[0], rss[0])
-    return Subsets(problem, candidates, state)
+    executor = Executor.of(arguments)
+    return solved(*read_problem(arguments), executor)

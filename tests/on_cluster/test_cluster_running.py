@@ -54,7 +54,7 @@ def test_the_bound_is_better_than_the_full_model_and_progress_is_shown(client, c
     with pytest.warns(fs.FastsubsetWarning, match="time limit"):
         result = fs.regsubsets(x, y[:, 0], time_limit=0.5, executor=client, progress=True)
     assert result.bound[20] > 1.05 * result.bound[150]
-    assert "nodes in" in capsys.readouterr().err
+    assert "sizes proved" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("job", LONG_JOBS)

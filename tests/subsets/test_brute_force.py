@@ -48,8 +48,8 @@ def test_a_stack_that_is_always_full_spills_its_nodes(kind, monkeypatch):
     check_seeds(range(200, 205), 9, kind)
 
 
-@pytest.mark.parametrize(("share", "searches"), [(1.0, 1), (0.97, 2), (1e-9, 2)])
-def test_guessed_cutoffs_that_are_too_low_cost_a_second_search(share, searches, monkeypatch):
+@pytest.mark.parametrize("share", [1.0, 0.97, 1e-9])
+def test_guessed_cutoffs_that_are_too_low_lose_no_model(share, monkeypatch):
     guessed = []
 
     def guess(*args):
@@ -61,7 +61,6 @@ def test_guessed_cutoffs_that_are_too_low_cost_a_second_search(share, searches, 
     x, y = problems.correlated(np.random.default_rng(1), 60, 11)
     x[:, 1] = x[:, 0]  # a swap that brings in the twin of a column is no model
     brute.check(fs.regsubsets(x, y, nbest=5), brute.all_models(x, y), nbest=5)
-    assert len(guessed) == searches
     assert np.isfinite(guessed[0][2:-3]).all()
 
 

@@ -106,7 +106,7 @@ def test_wherever_a_search_stops_the_optimum_is_an_incumbent_or_above_the_bounds
 def test_the_bound_is_better_than_the_full_model_and_memory_does_not_grow():
     x, y = np.random.default_rng(0).standard_normal((2, 600, 150))
     peaks = []
-    for seconds in (0.25, 1.0):  # both long enough for the local search to take its workspace
+    for seconds in (0.8, 2.4):  # both long enough for the local search and the attempts to take their space
         tracemalloc.start()
         with pytest.warns(fs.FastsubsetWarning, match="time limit"):
             result = fs.regsubsets(x, y[:, 0], time_limit=seconds, n_jobs=1)
@@ -139,7 +139,7 @@ def test_an_error_in_a_thread_is_raised_and_not_taken_for_a_proof(monkeypatch):
 def test_progress_is_shown_on_request(progress, shown, capsys):
     with pytest.warns(fs.FastsubsetWarning, match="time limit"):
         fs.regsubsets(*endless(), time_limit=0.4, progress=progress)
-    assert ("nodes in" in capsys.readouterr().err) == shown
+    assert ("sizes proved" in capsys.readouterr().err) == shown
 
 
 def test_results_survive_pickling():
