@@ -14,8 +14,8 @@ from ..errors import Argument, InputError, warn
 from .coding import code_terms, make_unique
 from .design import Design, Source, checked, columns_for_dot, warn_row_names
 from .formula import Formula, Singles, read_formula, update_formula
-from .frames import as_frame, has_names, labels_of
-from .matrices import BORROWED_FROM, Numbered, dense, is_sparse, read_sparse, surely_finite
+from .frames import WIDE, as_frame, has_names, labels_of
+from .matrices import BORROWED_FROM, Numbered, is_sparse, read_sparse, surely_finite
 from .parser import parse
 from .reduced import Reduced
 from .rows import as_array, read_classes, read_numbers, read_rows, read_weights
@@ -25,8 +25,6 @@ from .table import Snapshot, Table, column_labels
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_WIDE_FRAME = 200  # columns, from which it pays to look whether all can be read as one array
 
 
 def data_pair(formula: Any, data: Any, X: Any, y: Any) -> tuple[Any, Any]:
@@ -210,19 +208,19 @@ def read_x(x: Any, borrow: bool = False) -> Table:
         if array.dtype.kind in "biuf":
             return _array_table(Numbered(array.shape[1]), array, None, borrow)
         frame = as_frame(array, "X").set_axis(list(Numbered(array.shape[1])), axis=1)
-    if frame.shape[1] >= _WIDE_FRAME and _is_of_one_number_type(frame):
-        names = column_labels(frame)
-        if len(set(names)) == len(names):
-            array = frame.to_numpy()
-            if not np.may_share_memory(array, frame.iloc[:, 0].to_numpy()):  # pandas had to gather them
-                return Table(names, array if borrow else dense(array), labels_of(x))
-            return _array_table(names, array, labels_of(x), borrow)
-    return Snapshot(frame, labels_of(x), "biuf").copy_numbers(frame)
+    table = _numeric_table(frame, labels_of(x), borrow) if frame.shape[1] >= WIDE else None
+    return Snapshot(frame, labels_of(x), "biuf").copy_numbers(frame) if table is None else table
 
 
-def _is_of_one_number_type(frame: pd.DataFrame) -> bool:
-    first, *others = set(frame.dtypes.tolist())
-    return not others and isinstance(first, np.dtype) and first.kind in "biuf"
+def _numeric_table(frame: pd.DataFrame, labels: pd.Index | None, borrow: bool) -> Table | None:
+    """A frame that can be read as one array: with plain numbers only, and no name twice."""
+    names, types = column_labels(frame), set(frame.dtypes.tolist())
+    if len(set(names)) < len(names) or not all(isinstance(t, np.dtype) and t.kind in "biuf" for t in types):
+        return None
+    array = frame.to_numpy(None if borrow and len(types) == 1 else np.float64)
+    if np.may_share_memory(array, frame.iloc[:, 0].to_numpy()):
+        return _array_table(names, array, labels, borrow)
+    return Table(names, array, labels)  # pandas has made a copy
 
 
 def _array_table(names: Sequence[str], array: Any, labels: pd.Index | None, borrow: bool) -> Table:

@@ -17,6 +17,8 @@ from .values import from_dictionary, sort_categories
 if TYPE_CHECKING:
     import pandas as pd
 
+WIDE = 200  # columns, from which it pays to look whether a frame can be read as one array
+
 
 def has_names(data: Any) -> bool:
     """Whether the data names its columns, as a frame, a dict and a list of records do."""
@@ -68,6 +70,8 @@ def as_frame(data: Any, what: str) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if _is_from(data, "polars") and has_names(data):
+        if len(data.shape) == 2 and data.width >= WIDE and _is_of_one_number_type(data):
+            return pd.DataFrame(data.to_numpy(), columns=data.columns, copy=False)
         data = data.to_dict() if len(data.shape) == 2 else {data.name or 0: data}
     elif _is_from(data, "pyarrow") and hasattr(data, "schema"):
         return _from_arrow(data)
@@ -123,6 +127,11 @@ def _columns(data: Mapping[Any, Any]) -> dict[Any, Any]:
     }
 
 
+def _is_of_one_number_type(polars_frame: Any) -> bool:
+    first, *others = set(polars_frame.dtypes)
+    return not others and (first.is_float() or first.is_integer())
+
+
 def _from_polars(column: Any) -> Any:
     """Not by `to_pandas`, which needs pyarrow."""
     import pandas as pd
@@ -146,7 +155,7 @@ def _from_arrow(table: Any) -> pd.DataFrame:
     frame: pd.DataFrame = table.to_pandas(types_mapper=dictionaries.get).reset_index(drop=True)
     written = (table.schema.pandas_metadata or {}).get("columns", ())
     kept = {column["name"] for column in written if column["pandas_type"] == "categorical"}
-    for position, (name, column) in enumerate(frame.items()):
+    for position, (name, column) in enumerate(frame.items() if kept else ()):
         if str(name) in kept and column.dtype in dictionaries.values():
             frame.isetitem(position, from_dictionary(column.array))
     return frame

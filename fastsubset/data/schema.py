@@ -171,7 +171,10 @@ class Schema:
         """The factors that keep every level in each term, beside only its margins. None if they do so now."""
         if not self._factors:
             return None
-        keeps = [self._keeps_of([*term.margins, j])[-1] for j, term in enumerate(self.terms)]
+        keeps = [
+            self._keeps_of([*term.margins, j])[-1] if term.key & self._factors else set()
+            for j, term in enumerate(self.terms)
+        ]
         for j, kept in enumerate(keeps):
             for factor in kept:
                 self._refuse_shifting_span(j, tuple(v for v in self.formula.terms[j] if v != factor))
@@ -288,6 +291,8 @@ class Schema:
                 )
 
     def _margins(self, term: Variables) -> tuple[int, ...]:
+        if len(term) == 1:
+            return ()
         inside = (frozenset(some) for size in range(1, len(term)) for some in combinations(term, size))
         return tuple(sorted(self._positions[key] for key in inside if key in self._positions))
 

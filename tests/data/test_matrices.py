@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 
@@ -82,6 +83,16 @@ def test_a_large_x_is_borrowed_and_then_let_go(dtype, framed):
     for needs_more in (lambda model: model.update("~ . + x8"), lambda model: model.widen()):
         with pytest.raises(InputError, match="only the columns of the models found were kept"):
             needs_more(some.select([7]))
+
+
+@pytest.mark.parametrize("borrow", [False, True])
+def test_wide_frames_of_mixed_types_or_from_polars(borrow):
+    wide = np.tile(X, 20)
+    mixed = pd.DataFrame(wide).astype({0: np.float32, 1: np.uint8})
+    np.testing.assert_array_equal(build_design(mixed, Y, borrow=borrow).x, wide)
+    gapped = pl.DataFrame(wide).with_columns(pl.col("column_3").shift(1))
+    with pytest.warns(FastsubsetWarning, match="Dropped 1 of 40 rows for missing values in 'column_3'"):
+        np.testing.assert_array_equal(build_design(gapped, Y, borrow=borrow).x[:, 4:], wide[1:, 4:])
 
 
 def test_a_wide_frame_is_read_like_a_narrow_one():
