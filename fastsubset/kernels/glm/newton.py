@@ -1,0 +1,279 @@
+"""Newton's method for one model, at any conditioning and under separation.
+
+The normal equations square the condition number, so a column that the earlier ones nearly explain is replaced
+by its residual, computed on the rows. If that is only rounding, the column is idle for this step. So it is
+with a direction in which all the rows that it moves have settled.
+"""
+
+import math
+
+from ...arrays import Floats
+from ..compiler.jit import cold, inline, kernel
+from ..compiler.simd import VECTOR, larger, load, ramp, splat, store, total, where
+from ..tree.state import EPS, STOP
+from .likelihood import Moments, divergence, evaluate, step_moments
+from .products import accumulate, add_multiple, copy, cross_products, dot, fill, multiply, project
+from .state import GlmSearch
+
+COPY, RESIDUAL, WORN = range(3)  # Fit.kind; a worn column is about to be replaced
+_WORN = 1e-7  # a pivot with a smaller share of its diagonal has lost too many digits
+_MOST_REPAIRS = 8
+_USUAL_STEPS, _MOST_STEPS = 60, 500
+_DEEPER = 1e-4
+_SCREENING_STEPS, _SCREENING_SETTLED = 8, 1e-7
+_LARGEST_GUESS = 1e6  # in eta; cancellation would cost digits
+_MOST_BLUR = 1e-3
+_TINY = 1e-290
+
+
+@kernel
+def begin(s: GlmSearch, count: int, warm: bool, settled: float) -> None:
+    """Take up the columns in `which`, from the guess if that is `warm` and beats the null model."""
+    f, rows, n, size = s.fit, s.rows, len(s.fit.eta), 0.0
+    f.state[0].count = count
+    for k in range(count):
+        copy(rows.x[f.which[k]], f.columns[k], n)
+        fill(f.mixture[k], count, 0.0)
+        f.mixture[k, k], f.kind[k], f.coef[k] = 1.0, COPY, s.guess[f.which[k]]
+        size += abs(f.coef[k])
+    s.tree.meter[0].work += 3 * count * n // VECTOR
+    fill(f.change, n, 0.0)
+    if warm and size * rows.x[len(rows.x) - 1, 0] < _LARGEST_GUESS:
+        copy(rows.offset, f.eta, n)
+        accumulate(f.columns, count, f.coef, f.eta)
+        if evaluate(s, 0.0, settled) < rows.unit:
+            return
+    fill(f.coef, count + 1, 0.0)
+    f.coef[0] = rows.level
+    copy(rows.offset, f.eta, n)
+    accumulate(f.columns, rows.intercept, f.coef, f.eta)
+    evaluate(s, 0.0, settled)
+
+
+@inline
+def _rounding(s: GlmSearch, k: int) -> float:
+    noise = s.rows.noise[s.fit.which[k]]
+    for j in range(k if s.fit.kind[k] != COPY else 0):
+        noise += abs(s.fit.mixture[k, j]) * s.rows.noise[s.fit.which[j]]
+    return float(noise)
+
+
+@cold
+def _pulls(s: GlmSearch, k: int, noise: float) -> bool:
+    """Whether a column of next to no weight still has a gradient, from rows far on their wrong side."""
+    f, squares, gradient = s.fit, splat(0.0), 0.0
+    for c in range(0, len(f.eta), VECTOR):
+        squares += load(f.residuals, c) * load(f.residuals, c) / larger(load(s.rows.weights, c), _TINY)
+    for j in range(k + 1):
+        gradient += f.factor[k, j] * f.gradient[j]
+    return bool(abs(gradient) > 4 * noise * math.sqrt(total(squares)))
+
+
+@kernel
+def _eliminate(s: GlmSearch) -> bool:
+    """Factor the cross-products. Returns whether any column is worn."""
+    f, state, worn = s.fit, s.fit.state[0], False
+    count, level = state.count, s.rows.x[len(s.rows.x) - 1, 0]
+    mean_weight, state.blur = state.information * level * level, s.rows.blur
+    for k in range(count):
+        copy(f.gram[k], f.factor[k], count)
+    for k in range(count):
+        row, noise = f.factor[k], _rounding(s, k)
+        pivot, row[k], f.inverse_pivots[k] = row[k], 1.0, 0.0
+        sound, rounding = pivot >= _WORN * f.gram[k, k], noise * noise * mean_weight
+        if (pivot if sound else f.gram[k, k]) <= rounding and not _pulls(s, k, noise):
+            state.blur += noise
+        elif not (sound and pivot > 0):
+            f.kind[k], worn = WORN, True
+        else:
+            f.inverse_pivots[k] = 1 / pivot
+            if f.kind[k] == RESIDUAL:
+                state.blur += min(math.sqrt(rounding / pivot), _MOST_BLUR)
+            for i in range(k + 1, count):
+                ratio = -row[i] * f.inverse_pivots[k]
+                add_multiple(f.factor[i], row, ratio, count)
+                f.factor[i, k] = ratio
+        for i in range(k + 1, count if f.inverse_pivots[k] == 0 else 0):
+            f.factor[i, k] = 0.0
+        for c in range(k & -VECTOR, count, VECTOR):
+            store(row, c, where(ramp() <= k - c, load(row, c), 0.0))
+    s.tree.meter[0].work += count * count * (count + 16) // VECTOR
+    return worn
+
+
+@cold
+def _replace_worn(s: GlmSearch) -> None:
+    f, count = s.fit, s.fit.state[0].count
+    for k in range(count):
+        if f.kind[k] == WORN:
+            accumulate(f.columns, k, f.factor[k], f.columns[k])
+            for j in range(k):
+                add_multiple(f.mixture[k], f.mixture[j], f.factor[k, j], count)
+            f.kind[k], f.gradient[k] = RESIDUAL, dot(f.columns[k], f.residuals, len(f.eta))
+            multiply(f.columns[k], f.weights, f.scratch[0])
+            project(f.columns, count, f.scratch[0], f.gram[k])
+            for j in range(k):
+                f.gram[j, k] = f.gram[k, j]
+            s.tree.meter[0].work += 3 * count * len(f.eta) // VECTOR
+            s.stats[7] += 1
+
+
+@kernel
+def solve(s: GlmSearch, right: Floats, out: Floats) -> float:
+    """out = gram⁻¹ × right, and zero in the idle places. Returns their product."""
+    f, product = s.fit, 0.0
+    fill(out, f.state[0].count + 1, 0.0)
+    for k in range(f.state[0].count):
+        along = dot(f.factor[k], right, k + 1)
+        add_multiple(out, f.factor[k], along * f.inverse_pivots[k], k + 1)
+        product += along * along * f.inverse_pivots[k]
+    return product
+
+
+@kernel
+def add_to_copies(s: GlmSearch, coef: Floats, factor: float, out: Floats) -> None:
+    """Add a multiple of the columns' coefficients to those of the copies."""
+    for k in range(s.fit.state[0].count):
+        if s.fit.kind[k] == COPY:
+            out[k] += coef[k] * factor
+        else:
+            add_multiple(out, s.fit.mixture[k], coef[k] * factor, k + 1)
+
+
+@kernel
+def find_step(s: GlmSearch) -> Moments:
+    """Newton's, for the weights as they are. The least u is NaN if there is no step."""
+    f, state, n = s.fit, s.fit.state[0], len(s.fit.eta)
+    count, repairs, inflation = state.count, 0, 0.0
+    state.steps += 1
+    s.tree.meter[0].work += (count + 8) * (count + 2) * (n + 32) // (2 * VECTOR)
+    cross_products(f.columns, count, f.weights, f.panel, f.gram)
+    project(f.columns, count, f.residuals, f.gradient)
+    while _eliminate(s):
+        _replace_worn(s)
+        repairs += 1
+        if repairs == _MOST_REPAIRS:
+            return math.nan, math.nan, math.nan, math.nan, math.nan
+    for k in range(count):
+        for j in range(k + 1):
+            inflation += f.factor[k, j] * f.factor[k, j] * f.gram[j, j] * f.inverse_pivots[k]
+    state.decrement, state.doubt = solve(s, f.gradient, f.step), 64 * EPS * inflation
+    fill(f.change, n, 0.0)
+    accumulate(f.columns, count, f.step, f.change)
+    return step_moments(s, f.change)
+
+
+@kernel
+def lower_bound(s: GlmSearch, moments: Moments) -> float:
+    """On the deviance, from a shift that makes the residuals orthogonal to the columns."""
+    state = s.fit.state[0]
+    slack = state.blur * state.live + state.doubt * math.sqrt(moments[0] * s.rows.unit) + s.rows.perfect
+    bound = state.live - divergence(moments, 1.0) - slack
+    return float(bound if bound > 0 else 0.0)
+
+
+@kernel
+def take_step(s: GlmSearch, least: float, settled: float) -> bool:
+    """Shorten it until it gains, or lengthen it while rows that it would settle go on gaining."""
+    f, state, length = s.fit, s.fit.state[0], 1.0
+    before = state.deviance
+    allowed = before * (1 + 64 * EPS) + 256 * EPS * math.sqrt(before * s.rows.counted) + s.rows.perfect
+    while not evaluate(s, length, settled) <= allowed - 0.2 * length * state.decrement:
+        length *= 0.3
+        if length < 1e-40:
+            evaluate(s, 0.0, settled)
+            return False
+    if length == 1 and least < -0.5 and before - state.deviance > 1.22 * state.decrement:
+        before = state.deviance
+        while length < 32 and evaluate(s, 2 * length, settled) < before:
+            length, before = 2 * length, state.deviance
+        if state.deviance != before:
+            evaluate(s, length, settled)
+    add_multiple(f.eta, f.change, length, len(f.eta))
+    add_to_copies(s, f.step, length, f.coef)
+    return True
+
+
+@inline
+def keep_as_guess(s: GlmSearch) -> None:
+    for k in range(s.fit.state[0].count):
+        s.guess[s.fit.which[k]] = s.fit.coef[k]
+
+
+@kernel
+def is_above(s: GlmSearch, count: int, cutoff: float) -> bool:
+    """Whether a few steps from the guess prove that the deviance is above a cutoff."""
+    begin(s, count, True, _SCREENING_SETTLED)
+    for _ in range(_SCREENING_STEPS):
+        if s.fit.state[0].deviance <= cutoff:
+            break
+        moments = find_step(s)
+        if lower_bound(s, moments) > cutoff:
+            return True
+        if not (moments[0] > 0 and take_step(s, moments[4], _SCREENING_SETTLED)):
+            break
+    return False
+
+
+@inline
+def _has_converged(s: GlmSearch, moments: Moments) -> bool:
+    """A step that takes no mean halfway out of its range proves that it gains about all there is to gain."""
+    square, _, fourth, _, least = moments
+    return bool(
+        least > -0.5 and (math.sqrt(square * fourth) <= EPS * s.fit.state[0].live or fourth <= 1e-20 * square)
+    )
+
+
+@kernel
+def minimise(s: GlmSearch, count: int) -> float:
+    """The least deviance, or its limit; NaN on failure. It depends only on the columns, to the last bit.
+
+    A row that steps ignored as soon as it was faint could come back, and again. So they push it deeper first.
+    """
+    state, settled, faint = s.fit.state[0], s.rows.faint * _DEEPER, s.rows.faint
+    begin(s, count, False, settled)
+    for it in range(_MOST_STEPS):
+        moments = find_step(s)
+        if _has_converged(s, moments):
+            return float(max(state.live - state.decrement, 0.0))
+        stalled = not (moments[4] <= 0 and take_step(s, moments[4], settled))
+        if stalled or (moments[4] <= -0.5 and (state.decrement < 100 * faint or it >= _USUAL_STEPS)):
+            evaluate(s, 0.0, faint)
+            if _has_converged(s, find_step(s)):
+                return float(max(state.live - state.decrement, 0.0))
+            faint = min(2 * faint, s.rows.faint / _DEEPER)
+            evaluate(s, 0.0, settled)
+    return math.nan
+
+
+@kernel
+def approach(s: GlmSearch, count: int) -> Moments:
+    """Come close enough to the fit for a shift to be well inside the means' range, and return its moments.
+
+    The weights are left tapered: a row near its limit can take only a small shift, so it is given less.
+    """
+    f, state, n = s.fit, s.fit.state[0], len(s.fit.eta)
+    scale = min(1.0, s.rows.unit / 10)
+    settled = s.tune[0] * scale / n
+    begin(s, count, True, s.rows.faint)
+    for attempt in range(24):
+        if s.tree.inputs.signal[0] == STOP:
+            break
+        for _ in range(_SCREENING_STEPS if attempt or s.tune[1] else 0):
+            moments = find_step(s)
+            if (
+                not (moments[0] > 0 and take_step(s, moments[4], s.rows.faint))
+                or moments[0] < s.tune[2] * scale
+            ):
+                break
+        evaluate(s, 0.0, settled)
+        taper = s.tune[3] * min(state.typical, 0.15) * min(1.0, s.tune[4] / state.information) + _TINY
+        for c in range(0, n, VECTOR):
+            store(f.weights, c, load(f.weights, c) * load(f.weights, c) / (load(f.weights, c) + taper))
+        moments = find_step(s)
+        if moments[4] > -s.tune[5] and moments[0] < s.tune[6] * scale + 1e-6 * state.live:
+            keep_as_guess(s)
+            return moments
+        settled *= 2 if attempt else 1
+        evaluate(s, 0.0, s.rows.faint)
+    return math.nan, math.nan, math.nan, math.nan, math.nan

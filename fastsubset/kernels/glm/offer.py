@@ -1,0 +1,104 @@
+"""Fits of single models. Every reported deviance comes from `offer`."""
+
+import math
+
+from ..compiler.jit import cold, kernel
+from ..compiler.simd import VECTOR
+from ..tree.incumbents import is_best, record
+from ..tree.offer import fit, shed_idle_term
+from ..tree.sets import count, has_terms, toggle
+from ..tree.state import STOP, Set
+from .columns import list_columns, with_intercept
+from .likelihood import evaluate, step_moments
+from .newton import approach, is_above, keep_as_guess, lower_bound, minimise, solve
+from .products import accumulate, add_multiple, copy, dot, multiply, project
+from .state import GlmSearch
+
+_WORN = 1e-6  # of a column's squares: if the model leaves less, it is not scanned
+
+
+@cold
+def _list_pivots(s: GlmSearch, columns: Set) -> int:
+    """List a model's independent columns in `members`, after shedding idle terms. −1 if it is not allowed."""
+    if not len(s.rows.reduced):
+        return list_columns(columns, s.members[0])
+    shedding = True
+    while True:
+        rank, aliased, _, _ = fit(s.tree, columns)
+        if aliased and not has_terms(s.tree):
+            return -1
+        if not (aliased and shedding):
+            break
+        shedding = shed_idle_term(s.tree, columns, rank)
+    for i in range(rank):
+        s.members[0, i] = s.tree.scratch.positions[s.tree.scratch.tableau.pivots[i]]
+    return rank
+
+
+@kernel
+def offer(s: GlmSearch, columns: Set) -> None:
+    """Fit a set of whole terms with their margins, and make it an incumbent if it is good enough."""
+    kept, rows = s.tree.incumbents, s.rows
+    if is_best(kept, columns, count(columns)):
+        return
+    size = _list_pivots(s, columns)
+    if not 0 <= size < len(kept.proved):
+        return
+    s.stats[4] += 1
+    listed, cutoff = with_intercept(s, size), kept.proved[size] * rows.unit
+    if cutoff < 0 or (cutoff < rows.unit and is_above(s, listed, cutoff)):
+        return
+    s.stats[5] += 1
+    deviance = minimise(s, listed)
+    if deviance >= 0:
+        keep_as_guess(s)
+        share = 0.0 if deviance <= rows.perfect else deviance / rows.unit if size else 1.0
+        record(kept, columns, size, share, math.sqrt(share))
+    else:
+        s.fit.state[0].failed += 1
+
+
+@cold
+def linearise(s: GlmSearch, columns: Set) -> None:
+    """Leave the fit near an allowed model's, with the working weights of Newton's method."""
+    approach(s, with_intercept(s, max(_list_pivots(s, columns), 0)))
+    evaluate(s, 0.0, 0.0)
+
+
+@kernel
+def _bound_with(s: GlmSearch, column: int) -> float:
+    """On the deviance of the fit's columns and one more, from Newton's step for them all."""
+    f, z, n, size = s.fit, s.rows.x[column], len(s.fit.eta), s.fit.state[0].count
+    weighted, change, products, along = f.scratch[0], f.scratch[1], f.spare[0], f.spare[1]
+    multiply(z, f.weights, weighted)
+    project(f.columns, size, weighted, products)
+    squares = dot(z, weighted, n)
+    pivot = squares - solve(s, products, along)
+    s.tree.meter[0].work += (2 * size + 8) * n // VECTOR + size * size // 2
+    if not pivot > (_WORN + f.state[0].doubt / _WORN) * squares:
+        return 0.0
+    coef = (dot(z, f.residuals, n) - dot(products, f.step, size)) / pivot
+    for k in range(size):
+        along[k] *= -coef
+    copy(f.change, change, n)
+    add_multiple(change, z, coef, n)
+    accumulate(f.columns, size, along, change)
+    s.guess[column] = coef
+    s.stats[10] += 1
+    return lower_bound(s, step_moments(s, change))
+
+
+@kernel
+def scan(s: GlmSearch, level: int) -> None:
+    """At a node with room for one more column: drop each that cannot reach the cutoff."""
+    stack, node = s.tree.stack, s.tree.stack.nodes[level]
+    s.stats[11] += 1
+    if not approach(s, with_intercept(s, list_columns(stack.fixed[level], s.members[0])))[0] >= 0:
+        return
+    cutoff = s.tree.incumbents.cutoffs[node.hi] * s.rows.unit
+    for k in range(list_columns(stack.free[level], s.members[1])):
+        column = s.members[1, k]
+        if s.tree.inputs.signal[0] == STOP:
+            return
+        if s.single[column] and _bound_with(s, column) > cutoff:
+            toggle(stack.free[level], column)

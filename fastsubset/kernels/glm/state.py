@@ -1,0 +1,152 @@
+"""Everything that a search of generalised linear models keeps.
+
+Vectors by row are padded to whole vectors with rows of no weight. Means are counts: times the prior weight.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints
+from ..terms import Terms
+from ..tree.state import Records, Search
+
+BINARY, BINOMIAL, POISSON = range(3)  # Rows.family
+BLOCK = 512  # rows; a few columns of so many fit the first-level cache
+
+
+class Rows(NamedTuple):
+    """What all threads read."""
+
+    x: Floats  # by column and row, each on the QR factor's scale. Column p is the intercept.
+    successes: Floats
+    failures: Floats  # 1 for a Poisson response
+    weights: Floats  # the prior ones
+    offset: Floats
+    noise: Floats  # by column: a residual norm this small is rounding
+    reduced: Floats  # the QR factor, by column; empty if no column is anywhere near depending on others
+    terms: Terms
+    family: int
+    intercept: bool
+    level: float  # the null model's intercept
+    unit: float  # the null deviance, of which the tree's losses are shares
+    perfect: float  # a deviance this small is zero
+    faint: float  # a row is settled for good once it is this close to its response of 0 or 1
+    blur: float  # the rounding in a deviance, as a share of it
+    counted: float  # the sum of the successes and failures
+
+
+FIT = np.dtype(
+    [
+        ("count", np.int64),  # of columns
+        ("deviance", float),
+        ("live", float),  # the deviance of the rows that are not settled
+        ("information", float),  # the sum of the working weights
+        ("typical", float),  # their mean, weighted by themselves
+        ("decrement", float),  # what Newton's step promises
+        ("doubt", float),  # the rounding in that step, as a share of it
+        ("blur", float),  # as in `Rows`, and for the columns that were replaced
+        ("steps", np.int64),  # of all fits so far
+        ("failed", np.int64),  # how many models could not be fitted
+    ]
+)
+
+
+class Fit(NamedTuple):
+    """The model that is being fitted. Its columns are in `places`."""
+
+    state: Records  # one FIT
+    which: Ints  # by place: the column
+    columns: Floats  # by place and row: a copy, or what the earlier places leave unexplained of it
+    mixture: Floats  # by place: the copies that it is made of
+    kind: Ints  # by place: see newton.py
+    coef: Floats  # by place, of the copies
+    gram: Floats  # the weighted cross-products; only the upper triangle
+    factor: Floats  # L⁻¹, where gram = LDL'
+    inverse_pivots: Floats  # D⁻¹
+    gradient: Floats
+    step: Floats  # Newton's
+    spare: Floats  # three vectors by place
+    eta: Floats  # by row, as are the rest
+    change: Floats  # in eta, by Newton's step
+    residuals: Floats
+    weights: Floats  # the working ones; 0 in a settled row
+    per_success: Floats  # 1 / the expected successes; 0 in a settled row
+    per_failure: Floats
+    scratch: Floats  # two vectors
+    panel: Floats  # three vectors of BLOCK
+
+
+ANCHOR = np.dtype(
+    [
+        ("stamp", np.int64),  # tells it from those that had its slot before
+        ("width", np.int64),  # of its lanes, in whole vectors
+        ("count", np.int64),  # of its fit's columns
+        ("cost", np.int64),  # in work
+        ("bound", float),  # on the deviance of its fit
+        ("doubt", float),  # what a unit of a pull's standard error can cost the bound in rounding
+        ("curvature", float),  # the most by which a row's variance falls short of its working weight
+        ("information", float),
+    ]
+)
+AT_DEPTH = COEF, VARIANCE, RATIO, OVERLAP = range(4)
+
+
+class Anchors(NamedTuple):
+    """By slot: a fit of a node's fixed and free columns, which bounds the models below. See anchor.py.
+
+    Each free column has a lane. What is kept by depth is for the drops along the current path of the tree.
+    """
+
+    heads: Records  # ANCHOR
+    lane: Ints  # by column; −1 if dropping it proves nothing
+    which: Ints  # as in its Fit
+    coef: Floats
+    paths: Floats  # by lane and place: how a pull on it moves the coefficients
+    shifts: Floats  # by lane and row: and the means
+    peak: Floats  # by lane: the largest such shift, as a share of its mean
+    per_mean: Floats  # two vectors by row: per success and per failure
+    inverse: Floats  # H, by lane and lane
+    dependencies: Floats  # by how many have been used up: the rest, by lane
+    tangled: Floats  # likewise: each lane's largest part in any
+    dropped: Ints  # by depth: the lane
+    pull: Floats  # by depth: on that lane, less its part along the earlier ones
+    gain: Floats  # by depth: what the drops so far are predicted to cost
+    by_depth: Floats  # by depth, AT_DEPTH and lane
+
+
+PLACE = np.dtype(
+    [
+        ("tier", np.int64),  # how many anchors are above its own
+        ("stamp", np.int64),  # its anchor's; 0 if it has none
+        ("depth", np.int64),
+        ("used", np.int64),  # how many of the anchor's dependencies its drops have used up
+        ("left", np.int64),  # and how many not
+        ("drops", np.int64),  # of terms, since it was last anchored
+        ("tried", float),  # the predicted gain at which a bound was last sought
+        ("owns", np.bool_),  # whether no level above uses its anchor
+        ("scanned", np.bool_),
+    ],
+    align=True,
+)
+
+
+class GlmSearch(NamedTuple):
+    """What one thread hands to the kernels."""
+
+    tree: Search  # with no lanes: the stack of open nodes, the incumbents, and the judge of rank
+    rows: Rows
+    fit: Fit
+    anchors: Anchors
+    places: Records  # PLACE, by level: where the node stands to its anchor
+    present: Ints  # by level: the Set of columns that have not been dropped from its anchor
+    basis: Floats  # by size: the current node's fixed columns in the QR factor, made orthonormal
+    basis_doubt: Floats
+    guess: Floats  # by column: a coefficient to start a fit from
+    worth: Floats  # by column: what it last cost to drop
+    tally: Floats  # by term
+    single: Bools  # by column: whether it is a whole term, with no margin and no dependant
+    members: Ints  # two lists of columns
+    sets: Ints
+    tune: Floats
+    stats: Ints

@@ -1,0 +1,54 @@
+"""The engine for logistic and Poisson models: the tree of kernels/glm, with a local search beside it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..arrays import Ints
+from .circuits import find_circuits, offer_swaps, without_duplicates
+from .engine import Engine
+from .glm_local import GlmLocalSearch, compile_local_search
+from .glm_worker import MOST_COLUMNS, GlmWorker
+from .least_squares import CIRCUITS_FROM
+from .problem import Problem
+from .state import SearchState, Subtree
+
+WARM_FROM = 16  # columns; a smaller tree costs less than its warm start
+
+
+class Glm(Engine[GlmWorker]):
+    def __init__(self, problem: Problem) -> None:
+        self._circuits = find_circuits(problem) if problem.constraints.free_count >= CIRCUITS_FROM else []
+        super().__init__(without_duplicates(problem, self._circuits))
+        self._local: GlmLocalSearch | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_local": None}
+
+    def first_worker(self) -> GlmWorker:
+        return GlmWorker.of(self.problem, circuits=self._circuits)
+
+    @property
+    def signal(self) -> Ints:
+        return self.worker.inputs.signal
+
+    @property
+    def start_work(self) -> int:
+        return self.problem.qr.n * (min(self.problem.qr.p, MOST_COLUMNS) + 16) ** 2 // 4
+
+    def begin(self, timed: bool, guessing: bool) -> None:
+        if timed:
+            self.worker.advance(0)
+            compile_local_search()
+        if self.problem.constraints.free_count >= WARM_FROM and not timed:
+            self._local = GlmLocalSearch(self.problem, self.worker.colleague())
+            self._local.warm_start()
+
+    def improve(self, seconds: float | None = None) -> None:
+        self._local = self._local or GlmLocalSearch(self.problem, self.worker.colleague())
+        self._local.turns.take(seconds, self.deadline)
+
+    def finish(self, subtrees: Sequence[Subtree], nodes: int) -> SearchState:
+        self._local = None
+        if self._circuits and self.problem.nbest > 1:
+            offer_swaps(self._circuits, self.worker)
+        return super().finish(subtrees, nodes)

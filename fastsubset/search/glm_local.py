@@ -1,0 +1,129 @@
+"""Good cutoffs for logistic and Poisson models, by local search on a Newton step's least squares."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..core.constraints import Constraints, pack, unpack
+from ..core.qr import MagnitudeError, factorize
+from .glm_worker import GlmWorker
+from .incumbents import contenders
+from .problem import Problem
+from .tabu import TabuSearch
+from .turns import Turns
+
+_LEAST_WEIGHT = 0.02  # of a residual: a row far on its wrong side would otherwise swamp the sum of squares
+_MARGIN = 1.0  # a model is fitted if its predicted deviance is this close to the cutoff
+_TENURE, _PATIENCE = (3, 12), 10  # moves; moves with no gain, for each column of the model
+_RUNS = 8  # about one fit
+_WARM_ROUNDS = 6
+_FIRST_SECONDS = 0.0005  # it counts as gaining for at least so long
+
+
+class _Surrogate(NamedTuple):
+    """A model's deviance is about base + unit × its RSS."""
+
+    tabu: TabuSearch
+    base: float
+    unit: float
+
+
+@cache
+def compile_local_search() -> None:
+    tabu = TabuSearch(factorize(np.eye(3, 1), np.arange(3.0), None, True).r, Constraints.singles(1), 1)
+    list(tabu.run(np.zeros(1, np.bool_), np.ones(2), np.zeros(2), np.ones(2), np.ones(1, np.int64), 1))
+
+
+class GlmLocalSearch:
+    """Again and again: take a good model's working response, and run tabu searches from parts of that model.
+
+    Only the models that those find promising are fitted. `worker` is its own.
+    """
+
+    def __init__(self, problem: Problem, worker: GlmWorker) -> None:
+        self._problem, self._worker, self._kept = problem, worker, worker.incumbents
+        self._rng, self._offered = np.random.default_rng(0), set[bytes]()
+        self._first = problem.constraints.packed[0]
+        self.turns = Turns(self._spells(), _FIRST_SECONDS)
+
+    def warm_start(self) -> None:
+        """Go on from the best model for as long as that gains."""
+        for _ in range(_WARM_ROUNDS):
+            sets = contenders(self._kept).sets
+            model = sets[-1 if self._kept.by_size else 0] if len(sets) else self._first
+            if not sum(self._about(model, 1)):
+                return
+
+    def _spells(self) -> Iterator[bool]:
+        while True:
+            sets = contenders(self._kept).sets
+            yield from self._about(self._rng.choice(sets) if len(sets) else self._first, _RUNS)
+            yield False
+
+    def _about(self, model: Ints, runs: int) -> Iterator[bool]:
+        """The first run is from the model itself. A gain ends them, since there is then a better centre."""
+        constraints, rng, gained = self._problem.constraints, self._rng, False
+        held, free = unpack(model, len(constraints.owner))[constraints.firsts], constraints.free
+        if (surrogate := self._linearise(model)) is None:
+            return
+        for run in range(runs):
+            lost = constraints.with_dependants(free & (rng.random(len(free)) < rng.random() * (run > 0)))
+            for gain in self._run(surrogate, held & ~lost, int(constraints.widths[held].sum())):
+                gained |= gain
+                yield gain
+            if gained:
+                return
+
+    def _linearise(self, model: Ints) -> _Surrogate | None:
+        problem = self._problem
+        assert problem.glm is not None
+        deviance, eta, residuals, weights = self._worker.linearise(model)
+        weights = np.maximum(weights, _LEAST_WEIGHT * np.abs(residuals)) + 1e-9 * problem.unit / len(eta)
+        try:
+            qr = factorize(
+                problem.glm.x,
+                eta + residuals / weights,
+                weights,
+                problem.qr.intercept,
+                np.zeros(problem.qr.p),
+            )
+        except MagnitudeError:  # the tree, which scales each column, is left to find its own cutoffs
+            return None
+        base = deviance - float(residuals @ (residuals / weights))
+        return _Surrogate(TabuSearch(qr.r, problem.constraints, problem.hi), base, qr.unit)
+
+    def _run(self, surrogate: _Surrogate, held: Bools, size: int) -> Iterator[bool]:
+        cutoffs, unit = self._kept.proved * self._problem.unit, surrogate.unit
+        least = (cutoffs + _MARGIN * min(1.0, self._problem.unit / 100) - surrogate.base) / unit
+        tenure, slope = self._rng.integers(*_TENURE, 64), np.full(len(cutoffs), unit)
+        runs = surrogate.tabu.run(
+            held, slope, self._offsets(cutoffs, size), least, tenure, _PATIENCE * (size + 4)
+        )
+        run = next(runs)
+        yield from (False for _ in runs)
+        sizes = np.flatnonzero(run.found)
+        for k in sizes[np.argsort(run.least_rss[sizes] * unit + self._kept.offset[sizes])]:
+            near = (
+                surrogate.base + run.least_rss[k] * unit
+                < self._kept.proved[k] * self._problem.unit + 3 * _MARGIN
+            )
+            model = pack(run.models[k, None][:, self._problem.constraints.owner])
+            if near and model.tobytes() not in self._offered:
+                self._offered.add(model.tobytes())
+                before = self._kept.proved.copy()
+                self._worker.offer(model)
+                yield bool((self._kept.proved < before).any())
+
+    def _offsets(self, cutoffs: Floats, size: int) -> Floats:
+        """The criterion's; or they set a model against the best of its size, and favour this size."""
+        if not self._kept.by_size or cutoffs[-1] == np.inf:
+            return self._kept.offset
+        best, size = np.minimum.accumulate(cutoffs.clip(0, self._problem.unit)), min(size, len(cutoffs) - 1)
+        near = best[max(0, size - 2) : size + 3]
+        offsets: Floats = (
+            best[0] - best + 0.5 * (near[0] - near[-1]) / len(near) * np.abs(np.arange(len(best)) - size)
+        )
+        return offsets

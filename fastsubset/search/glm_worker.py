@@ -1,0 +1,212 @@
+"""The Python side of the kernels for logistic and Poisson models: their arrays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..errors import InputError
+from ..kernels.glm.search import advance
+from ..kernels.glm.state import (
+    ANCHOR,
+    AT_DEPTH,
+    BINARY,
+    BINOMIAL,
+    BLOCK,
+    FIT,
+    PLACE,
+    POISSON,
+    Anchors,
+    Fit,
+    GlmSearch,
+    Rows,
+)
+from ..kernels.memory import empty, padded
+from ..kernels.qr.tableau import SURELY_REAL, SURELY_ROUNDING
+from ..kernels.tree.state import EPS, Incumbents, Inputs
+from .incumbents import no_incumbents
+from .problem import Problem
+from .state import NO_MODELS, Subtree
+from .worker import TreeWorker, tree_inputs
+
+MOST_COLUMNS = 256  # of an anchor; a wider node goes without
+ANCHOR_BYTES = 2**28  # for each thread, unless one anchor needs more
+_MOST_ANCHORS, _MOST_DEPENDENCIES = 24, 32
+_BLUR = 1e-9
+TUNE = np.array([0.3, 1, 2.0, 0.15, 300.0, 0.9, 2.0, 0.7, 0.95, 1.5, 2.0, 0.5, 1.0, 0, 0, 0, 0, 0, 0, 0])
+
+
+class GlmWorker(TreeWorker):
+    """A `Worker`. It keeps its open nodes as a `TreeWorker` does, but has its own bounds and fits."""
+
+    def __init__(self, problem: Problem, rows: Rows, inputs: Inputs, incumbents: Incumbents) -> None:
+        constraints = problem.constraints
+        levels = 2 + (constraints.count if len(rows.reduced) else min(problem.hi, constraints.count))
+        super().__init__(inputs, incumbents, 0, levels)
+        self._problem, self.rows = problem, rows
+        p, words = inputs.p, len(inputs.forced)
+        searched = min(len(constraints.forced_positions) + constraints.free_count, MOST_COLUMNS)
+        self.glm = GlmSearch(
+            tree=self.search,
+            rows=rows,
+            fit=_fit(max(searched + 1, problem.hi) + 1, len(rows.offset)),
+            anchors=_anchors(searched, p, len(rows.offset), len(rows.reduced) > 0),
+            places=np.zeros(levels, PLACE),
+            present=np.empty((levels, words), np.int64),
+            basis=np.empty((problem.hi + 1, rows.reduced.shape[1])),
+            basis_doubt=np.empty(problem.hi + 1),
+            guess=np.zeros(p + 1),
+            worth=(problem.qr.r[:, p] @ problem.qr.r[:, :p]) ** 2,
+            tally=np.empty(constraints.count),
+            single=constraints.lone[constraints.owner],
+            members=np.empty((2, p + 1), np.int64),
+            sets=np.empty((1, words), np.int64),
+            tune=TUNE,
+            stats=np.zeros(20, np.int64),
+        )
+
+    @classmethod
+    def of(cls, problem: Problem, lanes: int = 0, circuits: Sequence[Sequence[int]] = ()) -> GlmWorker:
+        """The first of a search, with no incumbents. It needs no `lanes`."""
+        rows = _rows(problem)
+        incumbents = no_incumbents(problem, math.sqrt(rows.perfect / rows.unit))
+        return cls(problem, rows, tree_inputs(problem, circuits), incumbents)
+
+    def colleague(self) -> GlmWorker:
+        return GlmWorker(self._problem, self.rows, self.inputs, self.incumbents)
+
+    def advance(self, work: int) -> bool:
+        self._run(work, NO_MODELS.sets)
+        return self.held > 0
+
+    def give_up(self, count: int, bounded: bool = False) -> list[Subtree]:
+        """A node's bound is already the best that is known."""
+        return super().give_up(count)
+
+    def offer(self, sets: Ints) -> None:
+        self._run(0, sets)
+
+    def linearise(self, model: Ints) -> tuple[float, Floats, Floats, Floats]:
+        """Near a model's fit: the deviance, and by row eta less the offset, the residuals and the weights."""
+        advance(self.glm, 0, NO_MODELS.sets, model[None])
+        fit, rows = self.glm.fit, slice(self._problem.qr.n)
+        return (
+            fit.state["deviance"][0],
+            (fit.eta - self.rows.offset)[rows],
+            fit.residuals[rows],
+            fit.weights[rows],
+        )
+
+    def _run(self, work: int, sets: Ints) -> None:
+        advance(self.glm, work, sets, NO_MODELS.sets)
+        if self.glm.fit.state["failed"]:
+            raise InputError(
+                "Newton's method did not converge for one of the models, so the search can prove nothing."
+                " Look for extreme values in the predictors, the weights and the offset."
+            )
+
+
+def _rows(problem: Problem) -> Rows:
+    """Each column is shifted by its median, which no outlier moves, and scaled as in the QR factor."""
+    qr, glm = problem.qr, problem.glm
+    assert glm is not None
+    n, p, length = qr.n, qr.p, padded(qr.n)
+    x, (successes, failures, weights, offset) = empty(p + 1, length), np.zeros((4, length))
+    sample = np.sort(glm.x[:: n // 63 + 1], axis=0)
+    np.subtract(glm.x.T, sample[len(sample) // 2, :, None] * qr.intercept, out=x[:p, :n])
+    x[:p, :n] *= (qr.r[:, :p].any(axis=0) / qr.scale[:p])[:, None]
+    x[p, :n], x[:, n:] = 1 / math.sqrt(qr.weight), 0.0
+    weights[:n], offset[:n] = (
+        1.0 if glm.weights is None else glm.weights,
+        0.0 if glm.offset is None else glm.offset,
+    )
+    poisson = glm.family.name == "poisson"
+    successes[:n], failures[:n] = weights[:n] * glm.y, 1.0 if poisson else weights[:n] * (1 - glm.y)
+    family = POISSON if poisson else BINOMIAL if ((glm.y > 0) & (glm.y < 1)).any() else BINARY
+    return Rows(
+        x=x,
+        successes=successes,
+        failures=failures,
+        weights=weights,
+        offset=offset,
+        noise=np.append(qr.noise[:p] * SURELY_ROUNDING, EPS),
+        reduced=np.zeros((0, 0)) if _is_well_conditioned(problem) else _by_column(qr.r[:, :p]),
+        terms=problem.constraints.terms,
+        family=family,
+        intercept=qr.intercept,
+        level=glm.null[1] * math.sqrt(qr.weight),
+        unit=problem.unit,
+        perfect=glm.perfect,
+        faint=1e-15 * min(problem.unit, 1000.0),
+        blur=_BLUR + 64 * EPS * math.sqrt(successes.max() * n / problem.unit),
+        counted=float(successes.sum()) if poisson else qr.weight,
+    )
+
+
+def _is_well_conditioned(problem: Problem) -> bool:
+    """Whether every set of the columns has full rank, however that is judged."""
+    qr, constraints = problem.qr, problem.constraints
+    columns = np.flatnonzero(constraints.forced_columns | constraints.free_columns)
+    if not 0 < len(columns) <= min(len(qr.r), 4 * MOST_COLUMNS):
+        return not len(columns)
+    least = np.linalg.svd(qr.r[:, columns], compute_uv=False)[-1]
+    return bool(least > SURELY_REAL * np.linalg.norm((qr.noise + qr.storage)[columns]))
+
+
+def _by_column(r: Floats) -> Floats:
+    columns = np.zeros((r.shape[1], padded(len(r))))
+    columns[:, : len(r)] = r.T
+    return columns
+
+
+def _fit(columns: int, length: int) -> Fit:
+    width = padded(columns + 1)
+    squares, short, long = empty(3, columns + 2, width), np.zeros((7, width)), empty(8, length)
+    which, kind = np.empty((2, columns), np.int64)
+    return Fit(
+        np.zeros(1, FIT),
+        which,
+        empty(columns, length),
+        squares[0],
+        kind,
+        short[0],
+        squares[1],
+        squares[2],
+        short[1],
+        short[2],
+        short[3],
+        short[4:],
+        long[0],
+        long[1],
+        long[2],
+        long[3],
+        long[4],
+        long[5],
+        long[6:],
+        empty(3, BLOCK),
+    )
+
+
+def _anchors(lanes: int, p: int, length: int, dependent: bool) -> Anchors:
+    width, most = padded(lanes + 2), min(lanes, _MOST_DEPENDENCIES) * dependent
+    slots = max(1, min(_MOST_ANCHORS, lanes, ANCHOR_BYTES // (8 * (lanes + 2) * (length + 8 * width))))
+    return Anchors(
+        heads=np.zeros(slots, ANCHOR),
+        lane=np.empty((slots, p), np.int64),
+        which=np.empty((slots, lanes + 1), np.int64),
+        coef=np.empty((slots, width)),
+        paths=empty(slots, lanes, width),
+        shifts=empty(slots, lanes, length),
+        peak=np.empty((slots, lanes)),
+        per_mean=empty(slots, 2, length),
+        inverse=empty(slots, lanes, width),
+        dependencies=empty(slots, most + 1, most + 1, width),
+        tangled=np.empty((slots, most + 1, width)),
+        dropped=np.empty((slots, lanes + 1), np.int64),
+        pull=np.empty((slots, lanes + 1)),
+        gain=np.empty((slots, lanes + 1)),
+        by_depth=empty(slots, lanes + 1, len(AT_DEPTH), width),
+    )
