@@ -5,7 +5,7 @@ Only pandas objects label their rows. The index that pandas invents for anything
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +25,11 @@ def has_names(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return len(data) > 0 and isinstance(data[0], Mapping)
     return isinstance(data, Mapping) or hasattr(data, "iloc") or hasattr(data, "to_pandas")
+
+
+def is_dask_frame(data: Any) -> bool:
+    """Without importing Dask."""
+    return _is_from(data, "dask") and hasattr(data, "map_partitions") and data.ndim == 2
 
 
 def labels_of(data: Any) -> pd.Index | None:
@@ -69,6 +74,8 @@ def as_frame(data: Any, what: str) -> pd.DataFrame:
 
     if isinstance(data, pd.DataFrame):
         return data
+    if is_dask_frame(data) or isinstance(data, Iterator):
+        raise InputError(f"{what} is an iterator or a Dask frame. To read data in chunks, use reduce.")
     if _is_from(data, "polars") and has_names(data):
         if len(data.shape) == 2 and data.width >= WIDE and _is_of_one_number_type(data):
             return pd.DataFrame(data.to_numpy(), columns=data.columns, copy=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,13 +13,14 @@ import numpy as np
 
 from ..arrays import Floats
 from ..checks import whole
+from ..core.fit import Fit
 from ..core.qr import QR, MagnitudeError, by_halves, column_precisions, factorize, from_moments, merge
 from ..data import Schema
 from ..data.chunks import HEAD_ROWS, ChunkReader, Tally, peek
 from ..data.coding import Coding, column_names
 from ..data.covariance import read_covariance, read_means
 from ..data.formula import Formula
-from ..data.frames import has_names
+from ..data.frames import has_names, is_dask_frame
 from ..data.reduced import Reduced, ReducedSource, recode
 from ..data.syntax import spell
 from ..data.table import Table, listing
@@ -63,7 +65,7 @@ def reduce(formula: str, chunks: Any, weights: str | None = None) -> Reduced:
         raise InputError(f"reduce takes a formula and then the chunks, not a {type(formula).__name__} first.")
     if not isinstance(weights, str | None):
         raise InputError("weights must be the name of a column of the chunks.")
-    read = _read_partitions if hasattr(chunks, "map_partitions") else _read_chunks
+    read = _read_partitions if is_dask_frame(chunks) else _read_chunks
     reader, (tally, qr) = read(formula, chunks, weights)
     schema, variables = reader.finish(tally)
     assert qr is not None  # data with no usable row has been refused
@@ -96,7 +98,7 @@ class _Partial(NamedTuple):
 def _read_chunks(formula: str, chunks: Any, weights: str | None) -> tuple[ChunkReader, _Partial]:
     if has_names(chunks) and not isinstance(chunks, list | tuple):
         chunks = [chunks]
-    if isinstance(chunks, str | bytes) or not hasattr(chunks, "__iter__"):
+    if isinstance(chunks, str | bytes) or hasattr(chunks, "dask") or not hasattr(chunks, "__iter__"):
         raise InputError(
             "chunks must be frames, as from pd.read_csv(path, chunksize=100_000), or a Dask DataFrame,"
             f" not {type(chunks).__name__}."
@@ -228,7 +230,7 @@ def from_covariance(cov: Any, n: int, response: str, means: Any = None) -> Reduc
         schema=schema,
         variables={},
         coding=schema.coding,
-        root=root[:, order] * math.sqrt(n - 1),
+        root=_with_exact_dependencies(root[:, order], noise) * math.sqrt(n - 1),
         mean=read_means(0.0 if means is None else means, names)[order],
         n=n,
         weight=float(n),
@@ -269,3 +271,24 @@ def _square_root(cov: Floats, names: tuple[str, ...], n: int) -> tuple[Floats, f
         )
     root = np.sqrt(np.where(kept, values, 0.0))[:, None] * vectors.T * spread
     return root[-max(1, kept.sum()) :], rounding / math.sqrt(values[kept].min(initial=1.0))
+
+
+def _with_exact_dependencies(root: Floats, noise: float) -> Floats:
+    """Each dependent predictor, made anew from just the earlier ones that it needs. The response is last.
+
+    Rounding gives it a trace of every other variable, which would decide between models that tie.
+    """
+    p = root.shape[1] - 1
+    if len(root) > p:
+        return root
+    qr = factorize(root[:, :p], root[:, p], None, False, np.zeros(p))
+    fit, exact = Fit(replace(qr, noise=np.maximum(qr.noise, noise)), range(p)), root.copy()
+    doubt = noise * np.linalg.norm(fit.inverse_triangle(), axis=1) * qr.scale[fit.pivots]
+    for column, shares in zip(fit.aliased, np.abs(fit.dependencies()).T, strict=True):
+        needed = root[:, fit.pivots[shares > doubt * (1 + shares.sum())]]
+        if needed.shape[1] < len(root):
+            units = needed / np.linalg.norm(needed, axis=0)
+            remade = units @ np.linalg.lstsq(units, root[:, column])[0]
+            if np.linalg.norm(remade - root[:, column]) <= noise * (1 + shares.sum()) * qr.scale[column]:
+                exact[:, column] = remade
+    return exact

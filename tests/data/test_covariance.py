@@ -53,6 +53,14 @@ def test_a_dependency_is_found_at_the_precision_of_the_matrix(stored, seed):
     assert_series_equal(found["rsq"], expected["rsq"], rtol=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_of_models_that_tie_the_earliest_wins(seed):
+    d = noise(30, 4, seed).cumsum(axis=1).assign(twin=lambda d: 10 * d["x0"], sum=lambda d: d["x1"] + d["x2"])
+    d["y"] = d["x0"] + d["x1"] - d["x2"] + 1e-3 * noise(30, 1, 9)["x0"]
+    found = fs.regsubsets(fs.from_covariance(d.cov(), 30, "y"))
+    assert_series_equal(found.table["terms"], fs.regsubsets("y ~ .", d).table["terms"])
+
+
 def test_a_constant_a_perfect_fit_and_fewer_rows_than_columns():
     d = noise(8, 12).assign(one=1.0, y=lambda d: d["x3"] - 2 * d["x7"])
     with pytest.warns(fs.FastsubsetWarning, match="size 2 fits perfectly"):

@@ -231,6 +231,7 @@ def test_what_needs_all_the_rows_is_refused_at_once(d, term):
     [
         (lambda d: iter(()), "There are no chunks"),
         (lambda d: "sales.csv", "chunks must be frames"),
+        (lambda d: dd.from_pandas(d["y"]), "chunks must be frames"),
         (lambda d: [1, 2], "Each chunk must be a data frame"),
         (lambda d: [d[:0]], "the data is empty"),
         (lambda d: [d.assign(a=np.nan)], "each has a missing value in 'a'"),
@@ -263,6 +264,7 @@ def test_faulty_chunks_are_refused(d, chunked, message):
         (lambda r: fs.lm(r, weights="b"), "Give them to reduce"),
         (lambda r: fs.regsubsets(r, subset=[1, 2]), "no rows for subset"),
         (lambda r: fs.lm(r, [1, 2]), "holds its own response"),
+        (lambda r: fs.lm("y ~ a", iter([])), "in chunks, use reduce"),
         (lambda r: fs.lm("y ~ a:g", r), "no term 'a:g'"),
         (lambda r: fs.lm(r).update("log(.) ~ ."), "Another response"),
     ],
