@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property, reduce
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..kernels.compiler.shorts import RUN_LENGTH
 from ..kernels.compiler.simd import VECTOR
 from ..kernels.tolerances import ROUNDING
 from ..kernels.wide.lanes import Lanes, Probe, read_dense, read_sparse
-from .qr import QR, MagnitudeError, column_precisions, factorize, frozen, merge
+from .qr import QR, MagnitudeError, by_halves, column_precisions, factorize, frozen, merge
 
 Matrix = Any  # an array of numbers, or a SciPy CSC matrix of float64 with no entry given twice
 
@@ -123,6 +124,28 @@ class Unreduced(QR):
         """Of the rows that count, and as sparse as the data."""
         return _columns(self.x, positions, self._rows)
 
+    def combined(self, blocks: Sequence[tuple[Ints, Floats]]) -> Matrix:
+        """Side by side, some columns times a matrix, for each such pair."""
+        if isinstance(self.x, np.ndarray):
+            return np.vstack([weights.T @ self.columns(some).T for some, weights in blocks]).T
+        from scipy import sparse
+
+        columns, weights = zip(*blocks, strict=True)
+        return sparse.csc_array(self.columns(np.concatenate(columns)) @ sparse.block_diag(weights, "csc"))
+
+    def mixed(self, weights: Floats) -> Floats:
+        lanes, n = self.lanes, self.n
+        weights, roots = weights * ((lanes.step > 0) / lanes.scale)[:, None], lanes.roots[:n, None]
+        if isinstance(self.x, np.ndarray):
+            sums = np.zeros((n, weights.shape[1]))
+            for some in blocks(n, self.p):
+                block = self.columns(some)
+                sums += (block - block[0] * self.intercept) @ weights[some]
+        else:
+            sums = type(self.x)((lanes.values, lanes.rows, lanes.starts), self.x.shape) @ weights
+        sums -= (roots * roots * sums).sum(axis=0) / lanes.weight
+        return np.column_stack([roots * sums, lanes.y[:n] * bool(self.tss)])
+
     def select(self, columns: Ints) -> QR:
         precision = None if self._precision is None else self._precision[columns]
         return factorize(_dense(self.columns(columns)), self.y, self.weights, self.intercept, precision)
@@ -135,9 +158,10 @@ class Unreduced(QR):
             return factorize(self.columns(slice(p)), self.y, weights, self.intercept, precision)
         if min(n, p) * p > _MOST_FACTOR_CELLS:
             raise InputError(
-                f"A sparse X of {n:,} rows and {p:,} columns needs a ",
+                f"A sparse X of {n:,} rows and {p:,} columns is too large for a QR factor."
+                " To search it, give a ",
                 Argument("ridge"),
-                " for an exact search. Or use ",
+                ", or use ",
                 Argument("method", "forward"),
                 ".",
             )
@@ -150,7 +174,7 @@ class Unreduced(QR):
             own = None if weights is None else weights[some]
             return factorize(_dense(by_row[some]), self.y[some], own, self.intercept, precision)
 
-        return reduce(lambda whole, more: merge([whole, more]), map(part, range(0, n, step)))
+        return by_halves(map(part, range(0, n, step)), merge)
 
 
 def _columns(x: Matrix, positions: Ints | slice, rows: Ints | None) -> Matrix:
@@ -203,6 +227,13 @@ def lanes_of(
         flat = frozen(np.ascontiguousarray(block if by_row else block.T))
         _refuse(read_dense(lanes, some.start, flat, n, by_row, tile))
     return lanes
+
+
+def joined(one: Lanes, other: Lanes) -> Lanes:
+    """The lanes of both, which have the same rows."""
+    other = other._replace(starts=other.starts[1:] + len(one.values))
+    by_lane = {name: np.concatenate([getattr(one, name), getattr(other, name)]) for name in Lanes._fields[:9]}
+    return one._replace(**by_lane, rounding=max(one.rounding, other.rounding))
 
 
 def _shifted(x: Matrix, intercept: bool, shifts: Floats) -> tuple[Any, Any, Any]:

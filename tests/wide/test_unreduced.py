@@ -48,6 +48,8 @@ def test_it_stands_in_for_the_factor(form):
     assert (held.n, held.p, held.tss, held.weight) == pytest.approx((qr.n, qr.p, qr.tss, qr.weight))
     some, theirs = held.select(np.array([5, 3])), qr.select(np.array([5, 3]))
     np.testing.assert_allclose(some.r.T @ some.r, theirs.r.T @ theirs.r, atol=1e-12)
+    mixed, theirs = (each.mixed(np.cos(np.arange(50.0)).reshape(25, 2)) for each in (held, qr))
+    np.testing.assert_allclose(mixed.T @ mixed, theirs.T @ theirs, atol=1e-12)
     assert "factor" not in vars(held)
     np.testing.assert_allclose(held.r.T @ held.r, qr.r.T @ qr.r, atol=1e-9)
 
@@ -64,5 +66,5 @@ def test_a_column_that_cannot_be_squared_is_named(form, factor):
 
 def test_a_huge_sparse_factor_is_refused():
     held = Unreduced(sparse.eye_array(10_000, format="csc"), np.arange(10_000.0), None, True)
-    with pytest.raises(InputError, match="needs a ridge"):
+    with pytest.raises(InputError, match="give a ridge"):
         _ = held.r

@@ -1,0 +1,136 @@
+"""The engine for a ridge among very many columns: the tree of kernels/wide."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..core.constraints import Constraints, pack, unpack
+from ..core.fit import Fit
+from ..core.qr import QR
+from ..core.unreduced import Unreduced, joined, lanes_of
+from ..kernels.terms import Terms
+from ..kernels.wide.lanes import Lanes
+from ..kernels.wide.state import Inputs
+from .engine import Engine
+from .incumbents import contenders, no_incumbents
+from .problem import Problem
+from .state import SearchState, Subtree
+from .turns import Turns
+from .wide_worker import MOST_SIZE, Fitter, WideWorker, too_large
+
+_NO_NEEDS = Terms(*np.zeros((3, 0), np.int64))
+_SPELL_WORK = 300_000
+_SCOUT_NODES, _LONGEST_DIVE = 3, 50  # after a restart; and more, where swaps cannot move every term
+_LEAST_LOST = 0.1  # the least share of a model's terms that is dropped before a restart
+
+
+class Wide(Engine[WideWorker]):
+    """Its local search restarts the tree, for a few nodes, from a random part of a good model."""
+
+    def __init__(self, problem: Problem) -> None:
+        if (problem.hi if problem.criterion is None else problem.lo) > MOST_SIZE:
+            raise too_large()
+        super().__init__(problem)
+        self._turns: Turns | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_turns": None}
+
+    def first_worker(self) -> WideWorker:
+        problem, constraints = self.problem, self.problem.constraints
+        lanes, first, rank, pivots = term_lanes(problem.qr, constraints)
+        incumbents, needs = no_incumbents(problem, problem.qr.perfect), _NO_NEEDS
+        if len(constraints.needs):
+            needs = Constraints.of(np.arange(constraints.count), constraints.needs, constraints.count).terms
+        price = float(incumbents.offset[min(1, problem.hi)])
+        kept, signal = incumbents, np.zeros(1, np.int64)
+        inputs = Inputs(lanes, first, rank, needs, problem.ridge, price, kept.by_size, kept.cutoffs, signal)
+        return WideWorker(inputs, Fitter(problem, incumbents, pivots))
+
+    @property
+    def signal(self) -> Ints:
+        return self.worker.inputs.signal
+
+    @property
+    def start_work(self) -> int:
+        """About one check of every column."""
+        lanes = self.worker.inputs.lanes
+        return lanes.codes.size // 8 + 2 * len(lanes.values)
+
+    def begin(self, timed: bool, guessing: bool) -> None:
+        self.worker.fitter.offer(self.problem.constraints.forced_columns)
+        if timed:
+            self.worker.advance(0)
+
+    def improve(self, seconds: float | None = None) -> None:
+        self._turns = self._turns or Turns(self._spells())
+        self._turns.take(seconds, self.deadline)
+
+    def finish(self, subtrees: Sequence[Subtree], nodes: int) -> SearchState:
+        self._turns = None  # it refers back to this, so would keep the arrays until a collection
+        return super().finish(subtrees, nodes)
+
+    def _spells(self) -> Iterator[bool]:
+        """With a worker that heeds neither the signal nor assumed cutoffs."""
+        proved, rng = self.worker.incumbents.proved, np.random.default_rng(0)
+        inputs = self.worker.inputs._replace(cutoffs=proved, signal=np.zeros(1, np.int64))
+        scout, dive = WideWorker(inputs, self.worker.fitter), not self.problem.constraints.plain
+        while True:
+            scout.start(subtree := self._restart(rng))
+            last = scout.nodes + _SCOUT_NODES + dive * min(subtree.hi, _LONGEST_DIVE)
+            while scout.held and scout.nodes < last:
+                before = proved.copy()
+                scout.advance(_SPELL_WORK)
+                yield bool((proved < before).any())
+
+    def _restart(self, rng: np.random.Generator) -> Subtree:
+        """A size that has no model yet goes first. One of the terms that are dropped may not come back."""
+        problem, constraints = self.problem, self.problem.constraints
+        (sets, sizes, _), lo, hi = contenders(self.worker.incumbents), problem.lo, problem.hi
+        lost = rng.uniform(_LEAST_LOST, 1)
+        if problem.criterion is None:
+            lacking = np.setdiff1d(np.arange(lo, hi + 1), sizes)
+            lo = hi = int(lacking[0] if len(lacking) and rng.random() < 0.8 else rng.integers(lo, hi + 1))
+            lost = 0.0 if lo in lacking else lost
+        held, free = np.zeros(constraints.count, np.bool_), constraints.free.copy()
+        if len(near := np.flatnonzero(sizes <= hi)):
+            model = sets[rng.choice(near[sizes[near] >= sizes[near].max() - 1])]
+            held[constraints.owner[unpack(model, problem.qr.p)]] = True
+        dropped = rng.permutation(np.flatnonzero(held & free))
+        dropped = dropped[: math.ceil(lost * len(dropped))]
+        held[dropped], free[dropped[:1]] = False, False
+        held = constraints.forced | ~constraints.with_dependants(~held & ~constraints.forced)
+        free = ~held & ~constraints.with_dependants(~free & ~constraints.forced)
+        fixed, rest = (pack(terms[constraints.owner]).tobytes() for terms in (held, free))
+        return Subtree(fixed, rest, lo, hi)
+
+
+def term_lanes(qr: QR, constraints: Constraints) -> tuple[Lanes, Ints, Ints, Bools]:
+    """The lanes, each term's first and its rank, and the columns that add to their own term's rank.
+
+    A term of several columns gets further lanes, for an orthonormal basis.
+    """
+    data = qr if isinstance(qr, Unreduced) else Unreduced(qr.r[:, : qr.p], qr.r[:, qr.p], None, False)
+    lanes, first = data.lanes, np.empty(constraints.count, np.int64)
+    first[constraints.owner] = np.arange(qr.p)
+    pivots = lanes.step > 0
+    rank, bases, errors = pivots[first].astype(np.int64), list[Any](), list[Floats]()
+    for term in np.flatnonzero(constraints.widths > 1).tolist() if constraints.count < qr.p else ():
+        columns = constraints.terms.items[slice(*constraints.terms.starts[3 * term : 3 * term + 2])]
+        fit = Fit(qr.select(columns), range(len(columns)))
+        pivots[columns], first[term], rank[term] = False, 0, fit.rank
+        pivots[columns[fit.pivots]] = True
+        inverse = fit.inverse_triangle() * (1.0 if data is qr else fit.qr.scale[fit.pivots, None])
+        bases.append((term, columns[fit.pivots], inverse))
+        noise = (fit.qr.noise * fit.qr.scale)[fit.pivots] @ np.abs(fit.inverse_triangle())
+        errors.append(np.full(fit.rank, noise.sum() / 10))
+    if bases:
+        terms = [term for term, _, _ in bases]
+        first[terms] = qr.p + np.cumsum(rank[terms]) - rank[terms]
+        more = lanes_of(data.combined([basis[1:] for basis in bases]), data.y, data.weights, data.intercept)
+        more.error[:] += np.concatenate(errors)
+        lanes = joined(lanes, more)
+    return lanes, first, rank, pivots

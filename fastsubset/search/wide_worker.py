@@ -1,0 +1,191 @@
+"""The Python side of the wide kernels: their arrays, and moving subtrees and models in and out of them."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..core.constraints import pack, unpack
+from ..core.unreduced import blank_probe
+from ..errors import Argument, InputError
+from ..kernels.compiler.simd import VECTOR
+from ..kernels.memory import borrowed, padded
+from ..kernels.tree.state import Incumbents
+from ..kernels.wide.search import advance, record_model
+from ..kernels.wide.state import METER, NODE, Found, Inputs, Path, Scratch, Search, Stack, Working
+from .problem import Problem
+from .state import Subtree
+
+MOST_SIZE = 1000  # of a model
+SPARE_SLOTS = 500  # in the working set, beyond a model's
+_MOST_WANTED = 64
+LEAST_SHARED = 300_000  # work; a smaller subtree would cost more to split than to finish
+_FIT_WORK = 300_000
+_MOST_REMEMBERED = 100_000
+
+
+class Fitter:
+    """Makes incumbents of models. Every reported objective comes from here, by a fresh QR factorisation."""
+
+    def __init__(self, problem: Problem, incumbents: Incumbents, pivots: Bools) -> None:
+        self.problem, self.incumbents = problem, incumbents
+        self._pivots = pivots  # the columns that add to their own term's rank
+        self._offered: set[bytes] = set()
+
+    def offer(self, held: Bools) -> bool:
+        """A mask of columns. Returns whether it had to be fitted."""
+        columns, kept = np.flatnonzero(held), self.incumbents
+        key, columns = columns.tobytes(), columns[self._pivots[columns]]
+        if key in self._offered or (size := len(columns)) > self.problem.hi:
+            return False
+        objective = float(
+            self.problem.factor(columns).r[size, size] ** 2 if size else bool(self.problem.qr.tss)
+        )
+        norm = math.sqrt(objective)
+        record_model(kept, pack(held), size, objective, norm * (norm > float(kept.perfect[0])))
+        if len(self._offered) > _MOST_REMEMBERED:
+            self._offered.clear()
+        self._offered.add(key)
+        return True
+
+
+class WideWorker:
+    """A `Worker`. Its kernels' sets are of terms, where a subtree's are of columns."""
+
+    full = False
+
+    def __init__(self, inputs: Inputs, fitter: Fitter) -> None:
+        self.inputs, self.fitter, self.incumbents = inputs, fitter, fitter.incumbents
+        self._problem, self._constraints = fitter.problem, fitter.problem.constraints
+        self._alike = np.array_equal(self._constraints.owner, np.arange(self._constraints.count))
+        self.search = _allocate(self, inputs, min(self._problem.hi, MOST_SIZE))
+        self._meter = self.search.meter[0]
+        self._meter["level"] = -1
+        self._inherited: Floats | None = None  # the bounds of the subtree that it started on
+
+    def colleague(self) -> WideWorker:
+        return WideWorker(self.inputs, self.fitter)
+
+    @property
+    def nodes(self) -> int:
+        return int(self._meter["nodes"])
+
+    @property
+    def held(self) -> int:
+        return int(self._meter["level"]) - int(self._meter["bottom"]) + 1
+
+    @property
+    def spare(self) -> int:
+        return max(0, self.held - 1) * bool(self._meter["work"] > self._meter["shares_from"])
+
+    def start(self, subtree: Subtree) -> None:
+        stack, meter, self._inherited = self.search.stack, self._meter, subtree.bounds
+        stack.fixed[0], stack.free[0] = self._of_terms(subtree.fixed), self._of_terms(subtree.free)
+        lo = max(subtree.lo, self._problem.lo)
+        stack.nodes[0] = lo, subtree.hi, -1, 0, 0, 0, subtree.bound, 0.0, 0.0
+        meter["level"] = meter["bottom"] = meter["rounds"] = meter["swaps_from"] = meter["found"] = 0
+        meter["cold"], meter["swapped"], meter["shares_from"] = True, -1, int(meter["work"]) + LEAST_SHARED
+
+    def advance(self, work: int) -> bool:
+        """With the least work, it goes on until it has closed a node or branched."""
+        meter, nodes, end = self._meter, self.nodes, int(self._meter["work"]) + work
+        while True:
+            before = int(meter["work"])
+            if not advance(self.search, max(end - before, min(work, 1))):
+                raise too_large()
+            stalled = int(meter["work"]) == before and not meter["found"]
+            if meter["found"]:
+                self._fit_found()
+            elif work > 1:
+                return self.held > 0
+            if stalled or not self.held or (self.nodes > nodes if work == 1 else meter["work"] >= end):
+                return self.held > 0
+
+    def give_up(self, count: int, bounded: bool = False) -> list[Subtree]:
+        """The shallowest open nodes are the largest."""
+        stack, first, subtrees = self.search.stack, int(self._meter["bottom"]), []
+        for level in range(first, first + min(count, self.held)):
+            lo, hi, *_, floor, base, slope = stack.nodes[level].item()
+            bounds = self._inherited
+            if bounded:
+                own = base - slope * np.arange(len(self.incumbents.cutoffs))
+                bounds = own if bounds is None else np.maximum(own, bounds)
+            if lo <= hi:
+                sets = self._of_columns(stack.fixed[level]), self._of_columns(stack.free[level])
+                subtrees.append(Subtree(*sets, lo, hi, max(floor, base - slope * hi), bounds))
+            self._meter["bottom"] += 1
+        return subtrees
+
+    def offer(self, sets: Ints) -> None:
+        for packed in sets:
+            self.fitter.offer(unpack(packed, len(self._constraints.owner)))
+
+    def _fit_found(self) -> None:
+        """The most promising first, since it may put the others out of the question."""
+        found, constraints, count = self.search.found, self._constraints, int(self._meter["found"])
+        base = unpack(found.base, constraints.count)
+        size = int(self.inputs.rank[base].sum())
+        for i in found.bound[:count].argsort():
+            held, term = base.copy(), int(found.term[i])
+            if found.bound[i] > self.inputs.cutoffs[size + (term >= 0)]:
+                break
+            if term >= 0:
+                held[term] = True
+            held = (
+                held
+                if self._alike and constraints.plain
+                else constraints.with_margins(held)[constraints.owner]
+            )
+            self._meter["work"] += _FIT_WORK * self.fitter.offer(held)
+        self._meter["found"] = 0
+
+    def _of_terms(self, columns: bytes) -> Ints:
+        words, constraints = np.frombuffer(columns, np.int64), self._constraints
+        return words if self._alike else pack(unpack(words, len(constraints.owner))[constraints.firsts])
+
+    def _of_columns(self, terms: Ints) -> bytes:
+        constraints = self._constraints
+        return (terms if self._alike else pack(unpack(terms, constraints.count)[constraints.owner])).tobytes()
+
+
+def too_large() -> InputError:
+    return InputError(
+        f"An exact search among so many columns takes models of at most {MOST_SIZE:,} coefficients. Give ",
+        Argument("nvmax"),
+        ", or a larger ",
+        Argument("cost"),
+        ".",
+    )
+
+
+def _allocate(owner: object, inputs: Inputs, most: int) -> Search:
+    """Only what is used of the arrays by level and by slot takes memory."""
+    terms, rows, length = len(inputs.rank), len(inputs.lanes.y), most + 1
+    words, levels = terms // 64 + 1, most + 3
+    slots = max(2, min(int(inputs.rank.sum()), 2 * most + SPARE_SLOTS))
+    width = padded(slots + 2)
+    sets, saved = np.empty((2, levels, words), np.int64), (levels, slots)
+    stack = Stack(np.zeros(levels, NODE), sets[0], sets[1], np.empty(saved, np.int64), np.empty(saved))
+    by_size, places = np.zeros((4, length + 1)), np.empty((2, length), np.int64)
+    by_size[1, 0] = 1.0
+    path = Path(places[0], places[1], np.empty((length, length)), *by_size)
+    squares = borrowed(owner, 2, width * width + VECTOR)
+    whole, real = np.zeros((4, slots), np.int64), np.zeros((2, width))
+    gram = squares[0, : width * width].reshape(width, width)
+    working = Working(whole[0], whole[1], whole[2], whole[3], real[0], real[1], gram, np.full(terms, -1))
+    scratch = Scratch(
+        probe=blank_probe(rows),
+        previous=np.zeros(rows),
+        reach=np.full(terms, np.inf),
+        top=np.empty(length),
+        wanted=np.empty(_MOST_WANTED + 1, np.int64),
+        wanted_worth=np.empty(_MOST_WANTED + 1),
+        tableau=squares[1],
+        vectors=np.empty((2, max(width, length))),
+        places=np.empty((2, width), np.int64),
+        nothing=np.zeros(words, np.int64),
+    )
+    found = Found(np.empty(words, np.int64), np.empty(terms + 1, np.int64), np.empty(terms + 1))
+    return Search(inputs, stack, path, working, scratch, found, np.zeros(1, METER))

@@ -1,0 +1,73 @@
+"""Random searches with the wide engine forced on, in each form of its data and with its limits made tight."""
+
+import warnings
+from contextlib import contextmanager
+
+import numpy as np
+import problems
+import pytest
+from scipy import sparse
+
+import fastsubset as fs
+from fastsubset.core.unreduced import Unreduced
+from fastsubset.models import reduction
+from fastsubset.run import executor
+from fastsubset.search import choose, wide_worker
+from fastsubset.selection import candidates
+
+
+@contextmanager
+def engine(wide, rng=None):
+    """Every search with a ridge uses the wide engine, or none does."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(choose, "suits_wide", lambda problem: wide)
+        if rng is not None:
+            form = rng.choice(["factor", "dense", "sparse"])
+            patch.setattr(candidates, "is_wide", lambda *_: form != "factor")
+            if form == "sparse":
+                patch.setattr(reduction, "Unreduced", lambda x, *rest: Unreduced(sparse.csc_array(x), *rest))
+            if rng.random() < 0.3:  # threads, even for a small tree
+                patch.setattr(executor, "SOLO_WORK", 1)
+                patch.setattr(wide_worker, "LEAST_SHARED", 0)
+            if rng.random() < 0.2:  # a working set that is always full
+                patch.setattr(wide_worker, "SPARE_SLOTS", -1000)
+        yield
+
+
+def check_against_brute_force(seed, terms, kind=None):
+    with engine(True, np.random.default_rng([seed, 2])):
+        problems.check_random_search(seed, terms, kind, penalty="ridge")
+
+
+def correlated(rng, n, p):
+    """Columns that share a few factors, or follow their neighbours, and a response of a few of them."""
+    x = rng.standard_normal((n, p))
+    if rng.random() < 0.5:
+        x += rng.standard_normal((n, 3)) @ rng.standard_normal((3, p)) * rng.uniform(0, 2)
+    else:
+        x = x * rng.uniform(0, 3) + x.cumsum(axis=1) * rng.uniform(0, 0.5)
+    x *= rng.random((n, p)) < rng.choice([1, 0.3])
+    signal = x[:, rng.choice(p, 4, replace=False)] @ rng.standard_normal(4)
+    return x, signal + rng.standard_normal(n) * signal.std() * rng.uniform(0.1, 1)
+
+
+def check_against_tree(seed):
+    """With too many columns for brute force, the two engines must agree. They share no bound."""
+    rng = np.random.default_rng(seed)
+    n, p = rng.integers(15, 150), rng.integers(20, 70)
+    x, y = correlated(rng, n, p)
+    options = {"ridge": 10 ** rng.uniform(-2, 0.5), "nvmax": 5, "nbest": int(rng.choice([1, 1, 4]))}
+    if rng.random() < 0.3:
+        options["groups"] = rng.integers(p * 2 // 3, size=p)
+    elif rng.random() < 0.3:
+        options["force_in"] = [int(rng.integers(p))]
+    if rng.random() < 0.3:
+        options["weights"] = rng.random(n) + 0.05
+    if rng.random() < 0.6:
+        options["cost"] = n * y.var() * 10 ** rng.uniform(-2.5, -1)
+    search, tables = fs.best_subset if "cost" in options else fs.regsubsets, []
+    for wide in (True, False):
+        with engine(wide, rng), warnings.catch_warnings(action="ignore", category=fs.FastsubsetWarning):
+            tables.append(search(x, y, **options).table)
+    assert list(tables[0]["terms"]) == list(tables[1]["terms"])
+    np.testing.assert_allclose(tables[0]["objective"], tables[1]["objective"], rtol=1e-11)
