@@ -2,6 +2,7 @@
 
 from ..core.unreduced import Unreduced
 from .engine import AnyEngine
+from .glm import Glm
 from .least_squares import LeastSquares
 from .problem import Problem
 from .wide import Wide
@@ -12,6 +13,8 @@ def suits_wide(problem: Problem) -> bool:
 
 
 def engine_for(problem: Problem) -> AnyEngine:
+    if problem.glm is not None:
+        return Glm(problem)
     if problem.ridge and suits_wide(problem):
         return Wide(problem)
     return LeastSquares(problem.augmented)
