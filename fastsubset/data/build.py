@@ -105,9 +105,8 @@ def read_data(
     )
     formula = checked(formula if intercept else replace(formula, intercept=False), table)
     if isinstance(first, str):
-        return Schema(
-            formula, table.names, "formula", first.strip() if intercept else None, binary=binary
-        ), source
+        typed = first.strip() if intercept else None
+        return Schema(formula, table.names, "formula", typed, binary=binary), source
     return Schema(formula, table.names, "frame" if has_names(first) else "array", binary=binary), source
 
 
@@ -157,7 +156,8 @@ def _read_reduced(text: Any, reduced: Reduced, intercept: bool) -> tuple[Schema,
     schema = source.schema
     if text is not None:
         formula = checked(update_formula(schema.formula, text), source.table)
-        schema = replace(schema.with_formula(formula), typed=text.strip() if parse(text)[0] else None)
+        typed = text.strip() if parse(text)[0] == formula.response else None
+        schema = replace(schema.with_formula(formula), typed=typed)
     return schema if intercept else schema.with_formula(replace(schema.formula, intercept=False)), source
 
 

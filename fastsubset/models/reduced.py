@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
 from ..checks import whole
-from ..core.fit import Fit
-from ..core.qr import QR, MagnitudeError, by_halves, column_precisions, factorize, from_moments, merge
+from ..core.qr import QR, MagnitudeError, by_halves, factorize, from_moments, merge
 from ..data import Schema
 from ..data.chunks import HEAD_ROWS, ChunkReader, Tally, peek
 from ..data.coding import Coding, column_names
@@ -23,9 +20,9 @@ from ..data.formula import Formula
 from ..data.frames import has_names, is_dask_frame
 from ..data.reduced import Reduced, ReducedSource, recode
 from ..data.syntax import spell
-from ..data.table import Table, listing
+from ..data.table import Table
 from ..errors import InputError
-from ..kernels.tolerances import ROUNDING
+from .covariance import square_root, with_exact_dependencies
 from .reduction import named_precisions
 
 if TYPE_CHECKING:
@@ -223,14 +220,14 @@ def from_covariance(cov: Any, n: int, response: str, means: Any = None) -> Reduc
     table = _no_rows(names)
     table.require(response)
     order = np.argsort([name == response for name in names], kind="stable")
-    root, noise = _square_root(matrix, names, n)
+    root, noise = square_root(matrix, names, n)
     schema = Schema(Formula(response, tuple((names[j],) for j in order[:-1]), True), names, "formula")
     source = ReducedSource(
         table,
         schema=schema,
         variables={},
         coding=schema.coding,
-        root=_with_exact_dependencies(root[:, order], noise) * math.sqrt(n - 1),
+        root=with_exact_dependencies(root[:, order], noise) * math.sqrt(n - 1),
         mean=read_means(0.0 if means is None else means, names)[order],
         n=n,
         weight=float(n),
@@ -239,56 +236,3 @@ def from_covariance(cov: Any, n: int, response: str, means: Any = None) -> Reduc
         has_means=means is not None,
     )
     return Reduced(source)
-
-
-def _square_root(cov: Floats, names: tuple[str, ...], n: int) -> tuple[Floats, float]:
-    """Rows whose cross-products are the covariances, and the rounding in each column, as a share of it.
-
-    The correlations' eigenvalues are uncertain by their rounding, so those within it are taken as zero. What
-    is then left of an exact dependency is that rounding over the root of the least eigenvalue that is kept.
-    """
-    spread = np.sqrt(cov.diagonal())
-    unit = np.where(spread > 0, spread, 1.0)
-    correlations = cov / unit / unit[:, None]
-    stored = float(column_precisions(cov[np.triu_indices(len(cov))][:, None])[0])
-    rounding = max(ROUNDING, stored) * math.sqrt(len(cov))
-    if (gaps := np.abs(correlations - correlations.T)).max() > rounding:
-        one, other = np.unravel_index(gaps.argmax(), gaps.shape)
-        raise InputError(f"cov is not symmetric: it has two values for {names[one]!r} and {names[other]!r}.")
-    values, vectors = np.linalg.eigh(correlations)
-    if values[0] < -rounding:
-        sizes = np.abs(vectors[:, 0])
-        most = [names[j] for j in np.argsort(-sizes, kind="stable") if sizes[j] > sizes.max() / 3]
-        raise InputError(
-            "cov is not positive semidefinite, so no data has it: as correlations, its least eigenvalue is"
-            f" {values[0]:.3g}, mostly from {listing(most)}. Compute it from complete rows, and not pair by"
-            " pair, and keep all its digits."
-        )
-    kept = values > rounding
-    if kept.sum() >= n:
-        raise InputError(
-            f"cov has rank {kept.sum()}, but the covariances of n = {n} rows have at most {n - 1}."
-        )
-    root = np.sqrt(np.where(kept, values, 0.0))[:, None] * vectors.T * spread
-    return root[-max(1, kept.sum()) :], rounding / math.sqrt(values[kept].min(initial=1.0))
-
-
-def _with_exact_dependencies(root: Floats, noise: float) -> Floats:
-    """Each dependent predictor, made anew from just the earlier ones that it needs. The response is last.
-
-    Rounding gives it a trace of every other variable, which would decide between models that tie.
-    """
-    p = root.shape[1] - 1
-    if len(root) > p:
-        return root
-    qr = factorize(root[:, :p], root[:, p], None, False, np.zeros(p))
-    fit, exact = Fit(replace(qr, noise=np.maximum(qr.noise, noise)), range(p)), root.copy()
-    doubt = noise * np.linalg.norm(fit.inverse_triangle(), axis=1) * qr.scale[fit.pivots]
-    for column, shares in zip(fit.aliased, np.abs(fit.dependencies()).T, strict=True):
-        needed = root[:, fit.pivots[shares > doubt * (1 + shares.sum())]]
-        if needed.shape[1] < len(root):
-            units = needed / np.linalg.norm(needed, axis=0)
-            remade = units @ np.linalg.lstsq(units, root[:, column])[0]
-            if np.linalg.norm(remade - root[:, column]) <= noise * (1 + shares.sum()) * qr.scale[column]:
-                exact[:, column] = remade
-    return exact
