@@ -206,7 +206,8 @@ class Problem:
 
     def warn_if_capped(self, size: int, rss: float) -> None:
         """Say so if the winner sits on nvmax, where a larger model might have won."""
-        if size == self.nvmax and rss and self.full_rank > self.nvmax:
+        usual = self.ridge and self.cost is None and self.nvmax is None
+        if size == (self._usual_nvmax if usual else self.nvmax) and rss and self.full_rank > size:
             warn(
                 f"The best model has size {size}, which is ",
                 Argument("nvmax"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -11,9 +12,9 @@ import numpy as np
 
 from ..arrays import Bools, Ints
 from ..checks import one_of
-from ..core.constraints import Constraints
+from ..core.constraints import Constraints, unpack
 from ..core.qr import QR
-from ..core.unreduced import is_wide
+from ..core.unreduced import Unreduced, is_wide
 from ..data import Design, Schema, build_design, data_pair, missing_note
 from ..data.build import coded_on_all_rows, design_of_terms, read_data
 from ..data.design import Source
@@ -31,39 +32,42 @@ _SPARE_ROWS = 4  # the most that any criterion keeps back from the largest size
 
 def read_problem(arguments: Mapping[str, Any]) -> tuple[Problem, Candidates]:
     """From a verb's arguments, by name."""
-    options, candidates = read_options(arguments), read_candidates(arguments)
+    options = read_options(arguments)
+    candidates = read_candidates(arguments, options)
     candidates.check_width(options, candidates.design.n)
-    return candidates.problem(
-        qr_of(candidates.searched, lazily=candidates.is_wide(options)), options
-    ), candidates
+    return candidates.problem(qr_of(candidates.searched, lazily=candidates.wide), options), candidates
 
 
-def read_candidates(arguments: Mapping[str, Any]) -> Candidates:
-    """A term that is forced out stays a candidate, but is left out of the design, so it costs no rows."""
+def read_candidates(arguments: Mapping[str, Any], options: Mapping[str, Any]) -> Candidates:
+    """A term that is forced out stays a candidate, but is left out of the design, so it costs no rows.
+
+    With a ridge, a large X is only borrowed: see `Candidates.settle`.
+    """
     pair = data_pair(arguments["formula"], arguments["data"], arguments["X"], arguments["y"])
-    options = {name: arguments[name] for name in ("weights", "subset", "intercept")}
+    reading = {name: arguments[name] for name in ("weights", "subset", "intercept")}
+    reading["borrow"] = bool(options.get("ridge"))
     groups, force_in, force_out = arguments["groups"], arguments["force_in"], arguments["force_out"]
     by_term = one_of(arguments["by"], "by", ("term", "column")) == "term"
     if groups is not None and not by_term:
         raise InputError("groups ties whole terms together, so it cannot go with by='column'.")
     if force_out is None:
-        design = build_design(*pair, **options)
+        design = build_design(*pair, **reading)
         if groups is None and force_in is None:
-            return Candidates(design, by_term)
+            return Candidates(design, by_term, options)
         named = (
-            CandidateNames.of_terms(design.terms, groups)
+            CandidateNames.of_terms(design.schema, groups)
             if by_term
             else CandidateNames.of_columns(_columns(design.schema))
         )
         present = np.ones(len(named.constraints.owner), np.bool_)
     elif by_term:
-        schema, source = read_data(*pair, **options)
-        named = CandidateNames.of_terms(schema.terms, groups)
+        schema, source = read_data(*pair, **reading)
+        named = CandidateNames.of_terms(schema, groups)
         present = ~named.forced(force_in, force_out)[1][named.constraints.owner]
         design = design_of_terms(schema, source, present)
     else:
-        design, named, present = _without_columns(*read_data(*pair, **options), force_out)
-    candidates = Candidates(design, by_term)
+        design, named, present = _without_columns(*read_data(*pair, **reading), force_out)
+    candidates = Candidates(design, by_term, options)
     candidates.follow(named, present, *named.forced(force_in, force_out))
     return candidates
 
@@ -95,11 +99,14 @@ def _without_columns(schema: Schema, source: Source, force_out: Any) -> tuple[De
 class Candidates:
     """A design's terms, its columns, or groups of its terms."""
 
-    def __init__(self, design: Design, by_term: bool) -> None:
+    def __init__(self, design: Design, by_term: bool, options: Mapping[str, Any]) -> None:
         self.design, self._by_term = design, by_term
         self.missing_note = missing_note(design.missing)
         self.searched = design.standalone() if by_term else design  # whose columns the search sees
         self.p = self.searched.p
+        self.wide = design.has_rows and is_wide(  # whether the rows are searched, and not their QR factor
+            self.searched.x, options.get("ridge", 0.0), options.get("method", "exhaustive")
+        )
         self.constraints = constraints_of(self.searched) if by_term else Constraints.singles(self.p)
         self._places: Ints | None = None  # each term's position in `names`, if some candidates have none
 
@@ -126,13 +133,23 @@ class Candidates:
             hi = min(rows - _SPARE_ROWS, options.get("nvmax", rows))
             check_width(self.constraints.free_count, hi - len(self.constraints.forced_positions))
 
-    def is_wide(self, options: Mapping[str, Any]) -> bool:
-        """Whether the search is better off with the rows than with their QR factor."""
-        design, method = self.searched, options.get("method", "exhaustive")
-        return design.has_rows and is_wide(design.x, options.get("ridge", 0.0), method)
-
     def problem(self, qr: QR, options: Mapping[str, Any]) -> Problem:
         return Problem.of(qr, self.constraints, self.missing_note, **options)
+
+    def settle(self, problems: Sequence[Problem], wanted: Ints | None) -> list[Problem]:
+        """Once some problems of all the rows are searched, let go of the caller's X and the engine's copy.
+
+        Of a borrowed X that is wide, only the columns in these packed models are kept. None keeps them all.
+        """
+        if self.design.borrowed:
+            used = None
+            if wanted is not None and self.wide:
+                used = np.flatnonzero(unpack(np.bitwise_or.reduce(wanted), self.p)).tolist()
+            self.design = self.searched = self.design.keeping(used)
+        if not isinstance(qr := problems[0].qr, Unreduced):
+            return list(problems)
+        qr = qr.holding(self.searched.x)
+        return [replace(problem, qr=qr) for problem in problems]
 
     def held(self, columns: Bools) -> Bools:
         """From masks over the columns, on the last axis, to masks over the candidates."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Bools
 from ..core.constraints import Constraints
-from ..data import Term
+from ..data import Schema, Term
 from ..errors import Argument, InputError
 
 Places = Mapping[str, Any]  # for each name, a position or several
@@ -26,9 +26,12 @@ class CandidateNames:
         self._places = {**aliases, **{name: j for j, name in enumerate(names)}}
 
     @classmethod
-    def of_terms(cls, terms: Sequence[Term], groups: Any) -> CandidateNames:
+    def of_terms(cls, schema: Schema, groups: Any) -> CandidateNames:
         """A grouped term's name stands for its group."""
-        labels = [term.label for term in terms]
+        labels = list(schema.labels)
+        if groups is None and schema.plain:
+            return cls(labels, Constraints.singles(len(labels)), {})
+        terms = schema.terms
         if groups is None:
             needs = [(j, margin) for j, term in enumerate(terms) for margin in term.margins]
             return cls(labels, Constraints.of(np.arange(len(terms)), needs, len(terms)), {})

@@ -104,9 +104,11 @@ def stability(
     count = whole(n_resamples, "n_resamples", 1, min(MOST_RESAMPLES, MOST_CELLS // max(1, candidates.p)))
     _check_distinct_rows(problem)
     options = {**read_options(arguments), "note": problem.note}
+    if problem.cost is not None and problem.nvmin:  # posed without nvmin, the cost alone would cap the size
+        options.setdefault("nvmax", candidates.p)
     work = partial(
         choose_on_resample,
-        Rows.of(candidates.searched, candidates.is_wide(options)),
+        Rows.of(candidates.searched, candidates.wide),
         candidates.constraints,
         options,
     )

@@ -87,14 +87,15 @@ def cross_validate(
     arguments = dict(locals())
     listed = isinstance(ridge, Iterable) and not isinstance(ridge, str) and getattr(ridge, "ndim", 1) > 0
     each = _read_ridges(arguments, arguments["ridge"] if listed else [ridge])
-    runner, rng, candidates = Executor.of(arguments), generator(random_state), read_candidates(arguments)
+    runner, rng = Executor.of(arguments), generator(random_state)
+    candidates = read_candidates(arguments, each[-1])
     design = candidates.design
     splits = read_splits(cv, cv_groups, design, rng)
     fewest = min(split.distinct_training_rows(design.n) for split in splits)
     if fewest <= design.intercept:
         raise _too_few_rows(0, design, fewest)
     candidates.check_width(each[0], fewest)
-    qr, folds = folds_of(candidates.searched, splits, candidates.is_wide(each[-1]))
+    qr, folds = folds_of(candidates.searched, splits, candidates.wide)
     problems = [candidates.problem(qr, options) for options in each]
     trained = [_within_training(problem, design, fewest) for problem in problems]
     with runner:
@@ -105,6 +106,9 @@ def cross_validate(
         warn(f"A model of size {found.size[-1]} fits perfectly, so the sizes end there.")
     errors, weight, finished = map(np.array, zip(*scores, strict=True))
     warn_if_stopped(finished := np.append(finished, [curve.finished for curve in curves]))
+    wanted = np.vstack([curve.found.sets for curve in curves]) if problems[0].ridge else None
+    settled = candidates.settle(trained, wanted)
+    curves = [curve._replace(problem=problem) for curve, problem in zip(curves, settled, strict=True)]
     return CrossValidation(candidates, curves, listed, errors, weight, finished)
 
 
