@@ -60,7 +60,7 @@ cost : float, optional
     of the RSS: a coefficient enters only if it saves this much.
 time_limit : float, optional
     Seconds of search, not counting reading the data or compiling. When they run out, the result is the best
-    found so far, and a warning says that it is not proved.
+    found so far, and a warning says that it is not proved. A greedy method always runs to its end.
 checkpoint : str or path, optional
     A file that the search is saved to, at least once a minute and whenever it stops. If it exists, the search
     goes on from it. A file of another problem is refused, and left as it is.

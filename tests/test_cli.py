@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ import pandas as pd
 import pytest
 
 import fastsubset as fs
+from fastsubset import cli
 from fastsubset.cli import main
 
 CARS = str(Path(fs.datasets.__file__).with_name("mtcars.csv"))
@@ -58,6 +60,9 @@ def test_the_star_table_from_a_new_process():
         ("subsets", "--force-in hp vs --force-out wt", {"force_in": ["hp", "vs"], "force_out": "wt"}),
         ("subsets", "--weights wt --by column --n-jobs 1 --no-progress", {"weights": "wt"}),
         ("best", "--criterion cp --within 2 --time-limit 600", {"criterion": "cp", "within": 2}),
+        ("subsets", "--ridge 0.1 --nvmax 3", {"ridge": 0.1, "nvmax": 3}),
+        ("best", "--ridge 0.1 --cost 12 --nbest 2", {"ridge": 0.1, "cost": 12, "nbest": 2}),
+        ("best", "--criterion ebic", {"criterion": "ebic"}),
         ("best", "--criterion 4 --nbest 3", {"criterion": 4, "nbest": 3}),
     ],
 )
@@ -85,6 +90,29 @@ def test_a_time_limit_is_not_called_proved(run):
     assert all(document["bound"][str(model["size"])] <= model["rss"] for model in document["models"])
     assert len(err) == 1
     assert err[0].startswith("fastsubset: warning: The time limit")
+
+
+def test_ctrl_c_prints_the_best_found_and_the_checkpoint_goes_on(run, monkeypatch, capsys):
+    values = np.random.default_rng(0).normal(size=(200, 150))
+    pd.DataFrame(values).add_prefix("x").to_csv("noise.csv", index=False)
+    words = ["subsets", "noise.csv", "x0 ~ .", "--checkpoint", "saved.gz", "--format", "json"]
+    presses = [signal.SIGINT]
+
+    def press_once(*_):
+        while presses:
+            signal.raise_signal(presses.pop())
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "argv", ["fastsubset", *words, "--nvmax", "40"])
+        patch.setattr(cli, "_own_the_process", lambda: None)
+        patch.setattr("fastsubset.run.progress.Progress.show_search", press_once)
+        assert main() == 130
+    first = strict_json(capsys.readouterr().out)
+    assert first["optimal"] is False and not first["models"][-1]["proved"]
+    second = strict_json(run(*words, "--nvmax", "40", "--time-limit", "0")[0])
+    for before, after in zip(first["models"], second["models"], strict=True):
+        assert after["rss"] <= before["rss"] * (1 + 1e-12) and after["proved"] >= before["proved"]
+    assert "give --checkpoint another path" in run(*words, "--nvmax", "39", status=2)[1][0]
 
 
 def test_step(run):
@@ -301,7 +329,7 @@ def test_ctrl_c_inside_the_reader_is_not_a_bad_file():
         from fastsubset.cli import main, reader
         def endless(database, content):
             threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
-            database.execute("SELECT sum(hash(range)) FROM range(1e10::BIGINT)")
+            database.execute("SELECT sum(hash(range)) FROM range(1e9::BIGINT)")
         reader._load_text = endless
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.exit(main())

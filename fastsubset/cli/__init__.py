@@ -20,14 +20,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _own_the_process()
     try:
-        with warnings.catch_warnings(), _heeding_ctrl_c() if argv is None else nullcontext():
+        with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            from .arguments import parse  # imported here, so that Ctrl-C meanwhile is as quiet as later
+            with _heeding_ctrl_c() if argv is None else nullcontext():
+                from .arguments import parse  # imported here, so that Ctrl-C meanwhile is as quiet as later
 
-            arguments = parse(argv)
-            from .commands import run  # which imports Numba and pandas, as --help need not
+                arguments = parse(argv)
+                from .commands import prepare  # which imports Numba and pandas, as --help need not
 
-            run(arguments)
+                run = prepare(arguments)
+            run()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
         return _PIPE_CLOSED
@@ -57,7 +59,7 @@ def _heeding_ctrl_c() -> Iterator[None]:
         pressed = True
         raise KeyboardInterrupt
 
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
+    if usual := signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
         signal.signal(signal.SIGINT, interrupt)
     try:
         yield
@@ -65,12 +67,15 @@ def _heeding_ctrl_c() -> Iterator[None]:
         if pressed:
             raise KeyboardInterrupt from None
         raise
+    finally:
+        if usual:  # a search keeps its result only under Python's own handler
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _say(kind: str, message: Exception | str) -> None:
     parts = message.parts if isinstance(message, Message) else [str(message)]
     text = "".join(_option(part) if isinstance(part, Argument) else part for part in parts)
-    print(f"fastsubset: {kind}:", *text.splitlines(), file=sys.stderr)
+    print(f"fastsubset: {kind}:", *text.splitlines(), file=sys.stderr, flush=True)
 
 
 def _option(argument: Argument) -> str:

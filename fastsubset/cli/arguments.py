@@ -75,6 +75,9 @@ def _search(add: Any) -> None:
     add("--sigma2", type=float, help=_SIGMA2)
     add("--ridge", type=float, help="shrink the coefficients, which makes wide data provable (default: 0)")
     add("--time-limit", type=float, metavar="SECONDS", help="then report the best found, as not proved")
+    add(
+        "--checkpoint", metavar="FILE", help="save the search here as it runs, and go on from it if it exists"
+    )
     add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
     add("--progress", action=argparse.BooleanOptionalAction, help="a bar (default: on a terminal)")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError, UnknownColumnError
+from ..errors import InputError, Interrupted, UnknownColumnError
 from ..models import LinearModel, lm
 from ..plots.canvas import pyplot
 from ..selection.results import Subsets
@@ -22,8 +22,8 @@ _STATISTICS = ("n", "df_resid", "rss", "sigma", "rsq", "adjr2", "f", "f_p", "log
 _MOVES = {"": "start", "+": "add", "-": "drop"}
 
 
-def run(arguments: dict[str, Any]) -> None:
-    """Read the file, run the command with the arguments that are left, and write the result."""
+def prepare(arguments: dict[str, Any]) -> Callable[[], None]:
+    """Read the file. What is returned runs the command on it, and writes the result."""
     command, layout = _COMMANDS[arguments.pop("command")], arguments.pop("format")
     picture, chart = arguments.pop("plot", None), arguments.pop("chart", None)
     if picture is not None:
@@ -34,16 +34,26 @@ def run(arguments: dict[str, Any]) -> None:
     data = read_table(file, **_take(arguments, *_READING))
     if isinstance(data.index, pd.RangeIndex):
         data.index += 1  # people count a file's rows from 1
-    with redirect_stdout(sys.stdout if layout == "text" else sys.stderr):  # a trace would spoil CSV or JSON
+
+    def write(report: Report) -> None:
         try:
-            report = command(arguments.pop("formula"), data, **arguments)
+            print(report.written_as(layout), flush=True)
+        finally:  # a reader that stops early, such as head, still gets its picture
+            if picture is not None:
+                report.charts[chart or next(iter(report.charts))]().figure.savefig(picture, dpi=150)
+
+    def run() -> None:
+        try:
+            with redirect_stdout(sys.stdout if layout == "text" else sys.stderr):  # a trace would spoil CSV
+                report = command(arguments.pop("formula"), data, **arguments)
         except UnknownColumnError as error:
             raise InputError(f"{error} {if_misread(file, data, error.column)}".rstrip()) from None
-    try:
-        print(report.written_as(layout), flush=True)
-    finally:  # a reader that stops early, such as head, still gets its picture
-        if picture is not None:
-            report.charts[chart or next(iter(report.charts))]().figure.savefig(picture, dpi=150)
+        except Interrupted as stop:
+            write(_search_report(stop.result))
+            raise
+        write(report)
+
+    return run
 
 
 def _check_picture(path: Path) -> None:
@@ -68,15 +78,18 @@ def _best(formula: str, data: pd.DataFrame, **options: Any) -> Report:
 
 
 def _search_report(found: Subsets) -> Report:
-    table, bound = found.table.reset_index(), found.bound
+    table, bound, proved = found.table.reset_index(), found.bound, found.proved.to_numpy()
     facts = {"method": found.method, "criterion": found.criterion, "optimal": found.optimal}
     return Report(
         text=found.__repr__,
-        table=table.assign(terms=[" + ".join(terms) for terms in table["terms"]], optimal=found.optimal),
+        table=table.assign(
+            terms=[" + ".join(terms) for terms in table["terms"]], optimal=found.optimal, proved=proved
+        ),
         document=lambda: {
             **facts,
             "bound": bound if isinstance(bound, float) else bound.to_dict(),
-            "models": records(table),
+            "remaining": found.remaining,
+            "models": records(table.assign(proved=proved)),
         },
         charts={"inclusion": found.plot, "criteria": found.plot_criteria},
     )

@@ -479,6 +479,7 @@ def solved(
     executor.keeps_result = True
     with executor:
         state = executor.solve(problem, earlier)
+    (problem,) = candidates.settle([problem], None if state.subtrees else state.incumbents.sets)
     if executor.interrupted:
         raise Interrupted(Subsets(problem, candidates, state))
     _, size, rss = state.incumbents

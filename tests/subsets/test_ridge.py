@@ -182,3 +182,31 @@ def test_the_estimator_has_the_shrunken_coefficients(rule):
 def test_what_makes_no_sense_is_refused_with_the_reason(verb, options, message):
     with pytest.raises(fs.InputError, match=message):
         verb("mpg ~ wt + hp", CARS, **options)
+
+
+@pytest.mark.filterwarnings("ignore::fastsubset.FastsubsetWarning")
+@pytest.mark.parametrize("shape", [(40, 120), (400, 6)], ids=["wide", "tall"])
+@pytest.mark.parametrize("dtype", [np.float64, np.int8])
+def test_a_borrowed_x_gives_the_same_and_may_be_changed_afterwards(shape, dtype, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.integers(3, size=shape).astype(dtype)
+    y, kept, options = x[:, 1] - x[:, 4] + rng.normal(size=len(x)), x * 1.0, {"ridge": 1, "nvmax": 2}
+
+    def results(x):
+        resampled = options | {"random_state": 0}
+        return (
+            fs.regsubsets(x, y, force_in=1, force_out=0, **options),
+            fs.cross_validate(x, y, cv=3, **resampled),
+            fs.stability(x, y, cost=1, n_resamples=3, **resampled),
+        )
+
+    expected = results(kept)
+    monkeypatch.setattr("fastsubset.data.build.BORROWED_FROM", 1)
+    got = results(x)
+    x[:] = 0
+    assert_allclose(got[0].table["rss"], expected[0].table["rss"])
+    assert_allclose(got[1].table, expected[1].table)
+    assert_array_equal(got[2].which, expected[2].which)
+    for one, other in zip(got[:2], expected[:2], strict=True):
+        assert_allclose(one.model(2).predict(kept), other.model(2).fitted)
+        assert_allclose(one.model(2).refit().coef, other.model(2).refit().coef)
