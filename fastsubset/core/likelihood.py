@@ -10,12 +10,14 @@ from ..arrays import Bools, Floats
 from ..errors import InputError
 from .families import Family
 from .fit import Fit
-from .qr import factorize
+from .qr import MagnitudeError, factorize
 from .separation import NullSpace, Separation, separating
 
 _CONVERGED = 1e-10  # in deviance. The step that promises so little is still taken, and squares it.
+_STALLED = 1e-7  # rounding may swallow a step that promises this share of the deviance
 _FAINT = 1e-8  # a row with a smaller weighted residual may be separated, whatever the arithmetic says
 _UNRESOLVED = 1e-20  # and so may one with a smaller share of the working weights
+_NOTHING = 1e-60  # a residual or a variance; the QR factor cannot square much smaller ones
 _SAFE_REACH = 0.5  # a Newton step that moves no linear predictor further is sure to gain
 _MOST_STEPS = 500
 
@@ -47,14 +49,20 @@ class Maximum:
         return eta if self.separation is None else eta + self.separation.limit_at(x)
 
 
-def working(family: Family, y: Floats, weights: Floats | None, eta: Floats) -> tuple[Floats, Floats]:
+def working(
+    family: Family, y: Floats, weights: Floats, eta: Floats, damping: float = 0.0
+) -> tuple[Floats, Floats]:
     """The working residuals and weights: their least-squares fit is Newton's step.
 
     A row that is far on its wrong side keeps some weight, so that its pull is never lost in rounding.
+    Damping gives every row some, as Levenberg did, so that a step moves none much beyond 1 / damping.
     """
     residuals, variances = family.moments(y, eta)
-    variances = np.maximum(variances, 1e-8 * np.abs(residuals) + 1e-60)
-    return residuals / variances, variances if weights is None else weights * variances
+    sizes = np.abs(residuals)
+    variances = np.maximum(variances, 1e-8 * sizes + _NOTHING)
+    if damping:
+        variances += damping * (sizes + np.minimum(sizes.mean(), 1))
+    return np.where(sizes < _NOTHING, 0.0, residuals / variances), weights * variances
 
 
 def maximise(
@@ -128,32 +136,51 @@ class _Rows(NamedTuple):
         """
         if not len(self.y):
             return point, np.zeros(0, np.bool_)
-        p, exact = self.x.shape[1], np.zeros(self.x.shape[1])
+        damping = 0.0
         for _ in range(_MOST_STEPS):
             eta = point.eta if start is None else start
             if not math.isfinite(point.deviance) and start is None:
                 break
-            residuals, weights = working(self.family, self.y, self.weights, eta)
-            qr = factorize(self.centred, residuals + (eta - point.eta), weights, self.intercept, exact)
-            fit, step = Fit(qr, columns), np.zeros(p + 1)
-            step[1 + fit.pivots] = fit.coefficients()
-            change = self.centred @ step[1:]
-            if self.intercept:
-                step[0] = qr.mean[p] - weights @ change / qr.weight
-                change += step[0]
-            before, point = point, self._along(point, step, change, stretch=start is None)
+            residuals, weights = working(self.family, self.y, self.weights, eta, damping)
+            try:
+                fit, step, change = self._regress(residuals + (eta - point.eta), weights, columns)
+            except MagnitudeError:
+                break
+            before, (point, length) = point, self._along(point, step, change, stretch=start is None)
             decrement = float(weights @ change**2)
-            if start is None and (decrement <= _CONVERGED * self.unit or point.deviance >= before.deviance):
-                unseen = _FAINT * self.unit + _UNRESOLVED * qr.weight
+            stalled = point.deviance >= before.deviance and decrement < _STALLED * (
+                self.unit + point.deviance
+            )
+            if start is None and not damping and (decrement <= _CONVERGED * self.unit or stalled):
+                unseen = _FAINT * self.unit + _UNRESOLVED * fit.qr.weight
                 faint = np.abs(weights * residuals) <= 10 * decrement + unseen
-                return point, faint & (self.family.sides(self.y) != 0) if faint.any() else faint
+                return point, self._decisive(faint, fit, weights) if faint.any() else faint
+            damping = max(10 * damping, 1e-3) if length < 1 / 8 else damping / 10 * (damping > 1e-6)
             start = None
         raise InputError(
-            "The likelihood cannot be maximised in floating point. If there is an offset, check that it is on"
-            " the scale of the link, as offset(log(exposure)) is."
+            "The likelihood cannot be maximised in floating point. Rescale any extreme column, and check that"
+            " an offset is on the scale of the link, as offset(log(exposure)) is."
         )
 
-    def _along(self, point: _Point, step: Floats, change: Floats, stretch: bool) -> _Point:
+    def _regress(self, response: Floats, weights: Floats, columns: list[int]) -> tuple[Fit, Floats, Floats]:
+        """The least-squares fit, its coefficients and its fitted values."""
+        p = self.x.shape[1]
+        qr = factorize(self.centred, response, weights, self.intercept, np.zeros(p))
+        fit, coef = Fit(qr, columns), np.zeros(p + 1)
+        coef[1 + fit.pivots] = fit.coefficients()
+        fitted = self.centred @ coef[1:]
+        if self.intercept:
+            coef[0] = qr.mean[p] - weights @ fitted / qr.weight
+        return fit, coef, fitted + coef[0]
+
+    def _decisive(self, faint: Bools, fit: Fit, weights: Floats) -> Bools:
+        """The faint rows, or none if the others have half the weight in every direction: that is enough."""
+        faint = faint & (self.family.sides(self.y) != 0)
+        whitened = (self.centred[faint][:, fit.pivots] - fit.qr.mean[fit.pivots]) @ fit.inverse_triangle()
+        leverage = weights[faint] @ (np.sum(whitened**2, axis=1) + self.intercept / fit.qr.weight)
+        return faint & (bool(fit.aliased) or leverage > 0.5)
+
+    def _along(self, point: _Point, step: Floats, change: Floats, stretch: bool) -> tuple[_Point, float]:
         """Halve a long step until it gains, or double it while it does: separated rows have far to go."""
 
         def moved(length: float) -> _Point:
@@ -167,7 +194,7 @@ class _Rows(NamedTuple):
             if (further := moved(length := 2 * length)).deviance >= best.deviance:
                 break
             best = further
-        return best
+        return best, length
 
 
 def _limit(rows: _Rows, first: _Point, faint: Bools, centre: Floats, precision: Floats | None) -> Maximum:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from .moves import Coded, Neighbours, ScopedModel
 
 _DISTINCT = 1e-6  # a column gives no bound if the model leaves a smaller share of it
 _SLACK = 1e-3  # the share of a bound's distance from the deviance that allows for rounding
+_TRIES = 8  # to bring a step into range
+_HELD_AT = 0.7  # the share of its way out of range at which an outlier is then held
 _BLOCK_NUMBERS = 1 << 21
 
 
@@ -36,7 +39,8 @@ def in_scope(e: Coefficients, scope: Design) -> ScopedModel:
 class _Candidate(NamedTuple):
     design: Design
     qr: QR
-    columns: Ints
+    held: Ints  # the model's columns
+    moved: range
     rank: int
 
 
@@ -44,16 +48,19 @@ class _Refits:
     """Gives the deviance after a term's move. It outlives its stage, for the tables of `step`."""
 
     def __init__(self, family: Family, current: Maximum, tolerance: float) -> None:
-        self.family, self.current, self.tolerance = family, current, tolerance
+        self.family, self.eta, self.deviance, self.tolerance = (
+            family,
+            current.eta,
+            current.deviance,
+            tolerance,
+        )
         self.candidates: dict[int, _Candidate] = {}
 
-    def maximum(self, term: int) -> Maximum:
-        design, qr, columns, rank = self.candidates[term]
-        pivots = columns if rank == len(columns) else Fit(qr, columns.tolist()).pivots
-        return maximum_of(design, self.family, qr, pivots, self.current.eta)
-
     def __call__(self, term: int) -> float:
-        deviance, own = self.maximum(term).deviance, self.current.deviance
+        design, qr, held, moved, rank = self.candidates[term]
+        columns = np.setxor1d(held, moved)
+        pivots = columns if rank == len(columns) else Fit(qr, columns.tolist()).pivots
+        deviance, own = maximum_of(design, self.family, qr, pivots, self.eta).deviance, self.deviance
         return own if abs(deviance**0.5 - own**0.5) <= self.tolerance else deviance
 
 
@@ -87,12 +94,10 @@ class ScopedGlm(ScopedModel):
         refits, floors = _Refits(self.family, self._maximum, self.tolerance), [self.deviance]
         dual = _Dual(self._own, self.family, self._maximum) if self.deviance else None
         for coded, moves in groups:
-            design, fit = coded.design, coded.walk.fit
-            blocks = [np.array(design.terms[term].columns) for term in coded.placed(moves.term)]
+            design, fit, held = coded.design, coded.walk.fit, np.flatnonzero(coded.walk.fit.held)
+            blocks = [design.terms[term].columns for term in coded.placed(moves.term)]
             for term, block, rank in zip(moves.term.tolist(), blocks, moves.rank.tolist(), strict=True):
-                held = fit.held.copy()
-                held[block] ^= True
-                refits.candidates[term] = _Candidate(design, fit.qr, np.flatnonzero(held), rank)
+                refits.candidates[term] = _Candidate(design, fit.qr, held, block, rank)
             df = np.abs(moves.rank - fit.rank).tolist()
             if dual is None or not self._spans_own(coded):
                 floors += [0.0] * len(blocks)
@@ -122,33 +127,35 @@ class _Dual:
         prior = 1.0 if design.weights is None else design.weights[rows]
         residuals, variances = family.moments(y, eta)
         self.residuals, self.weights = prior * residuals, prior * np.maximum(variances, 1e-60)
-        self.linear = eta if design.offset is None else eta - design.offset[rows]
         # A step of Δ uses this share of the way down to 0, and the rest of Δ of the way up to 1.
         self.down = np.minimum((variances + 1e-300) / (family.mean(eta) + 1e-300), 1)
+        linear = eta if design.offset is None else eta - design.offset[rows]
         precision = stored_precision(own.walk.fit.qr)[self.pivots] * (maximum.separation is not None)
-        self.fit = Fit(factorize(x, y, self.weights, self.intercept, precision), range(x.shape[1]))
-        self.inverse, kept = self.fit.inverse_triangle(), self.fit.pivots
+        self.fit = Fit(factorize(x, linear, self.weights, self.intercept, precision), range(x.shape[1]))
+        self.inverse, self.effects, kept = self.fit.inverse_triangle(), self.fit.effects(), self.fit.pivots
         self.basis = self.inverse.T @ (x[:, kept] - self.fit.qr.mean[kept]).T  # orthonormal rows, if weighted
+        self.level = np.full((int(self.intercept), len(y)), self.fit.qr.weight**-0.5)
 
-    def without(self, columns: Ints, df: int) -> float:
+    def without(self, columns: range, df: int) -> float:
         """After a drop. Any part of its step will do, since the residuals are orthogonal to begin with."""
-        own = np.flatnonzero(np.isin(self.pivots, columns))
-        lost = np.isin(self.fit.pivots, own)
+        own = np.flatnonzero((self.pivots >= columns.start) & (self.pivots < columns.stop))
+        lost = (self.fit.pivots[:, None] == own).any(axis=1)
         rank = self.fit.copy().change(drop=own).rank if self.fit.aliased else self.fit.rank - len(own)
         if len(own) != df or not lost.any() or rank != self.fit.rank - lost.sum():
             return self.deviance  # an aliased column takes over
-        directions = np.linalg.qr(self.inverse[lost].T)[0].T @ self.basis
-        step = -(directions @ (self.weights * self.linear)) @ directions
-        square, cube, furthest = self._divergence(step)
-        if not square:
-            return self.deviance
-        part = min(2 / (1 + math.sqrt(1 + 3 * cube / square)), 1 / max(furthest, 1))
-        rise = (2 - part) * part * square - part**3 * cube * (1 + 2 * part * furthest) / 3
-        return self.deviance + (1 - _SLACK) * max(rise, 0)
+        axes = np.linalg.qr(self.inverse[lost].T)[0]
+        effects = self.effects @ axes
+        wald, rise = float(effects @ effects), 0.0
+        for square, cube, furthest in self._divergences(-(axes @ effects) @ self.basis) if wald else ():
+            part = min(2 * wald / (square + math.sqrt(square**2 + 3 * cube * wald)), 1 / max(furthest, 1))
+            rise = max(
+                rise, 2 * part * wald - part**2 * square - part**3 * cube * (1 + 2 * part * furthest) / 3
+            )
+        return self.deviance + (1 - _SLACK) * rise
 
-    def with_each(self, design: Design, blocks: list[Ints], df: list[int]) -> list[float]:
+    def with_each(self, design: Design, blocks: list[range], df: list[int]) -> list[float]:
         """After each addition. Its whole step is needed, and must leave the means in range."""
-        count = max(1, _BLOCK_NUMBERS // (len(self.linear) * max(map(len, blocks))))
+        count = max(1, _BLOCK_NUMBERS // (len(self.weights) * max(map(len, blocks))))
         floors: list[float] = []
         for first in range(0, len(blocks), count):
             some = blocks[first : first + count]
@@ -169,17 +176,26 @@ class _Dual:
         squares, axes = np.linalg.eigh((left * self.weights) @ left.T)
         if np.count_nonzero(kept := squares > _DISTINCT**2) < df:
             return 0.0
-        axes = axes[:, kept]
-        square, cube, furthest = self._divergence(
-            axes @ (left @ self.residuals @ axes / squares[kept]) @ left
-        )
+        directions = (axes[:, kept] / np.sqrt(squares[kept])).T @ left
+        *_, (square, cube, furthest) = self._divergences(directions @ self.residuals @ directions, directions)
         fall = (1 + _SLACK) * (square + cube * (1 + 2 * furthest) / 3)
         return max(self.deviance - fall, 0.0) if furthest <= 1 else 0.0
 
-    def _divergence(self, step: Floats) -> tuple[float, float, float]:
+    def _divergences(self, newton: Floats, *added: Floats) -> Iterator[tuple[float, float, float]]:
         """Σ weight × Δ², that sum times u, and the most u: the share of its way out of range that m goes.
 
-        While u is at most 1, a row's divergence is at most weight × Δ² × (1 + u (1 + 2u) / 3).
+        While u is at most 1, a row's divergence is at most weight × Δ² × (1 + u (1 + 2u) / 3). Only the part
+        of Δ in the model's and the `added` directions must be Newton's. If a few outliers leave the range,
+        further steps are tried, in which the other rows take over their share.
         """
-        used, squares = step * ((step > 0) - self.down), self.weights * step**2
-        return float(squares.sum()), float(squares @ used), float(used.max())
+        step = newton
+        for _ in range(_TRIES):
+            used, squares = step * ((step > 0) - self.down), self.weights * step**2
+            yield float(squares.sum()), float(squares @ used), (furthest := float(used.max()))
+            if furthest <= 1:
+                return
+            step = step / np.maximum(used / _HELD_AT, 1)
+            step *= self.weights @ newton**2 / (self.weights @ (newton * step))
+            step += newton - sum(
+                rows @ (self.weights * step) @ rows for rows in (self.level, self.basis, *added)
+            )

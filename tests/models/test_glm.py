@@ -8,6 +8,8 @@ import pytest
 from scipy.stats import chi2, norm, poisson
 
 import fastsubset as fs
+from fastsubset.core.families import BINOMIAL, POISSON
+from fastsubset.core.likelihood import maximise
 
 cars = fs.datasets.load("mtcars")
 pytestmark = pytest.mark.filterwarnings("error")
@@ -142,3 +144,12 @@ def test_a_model_survives_pickling():
     model = fs.glm("carb ~ wt", cars, "poisson")
     assert repr(pickle.loads(pickle.dumps(model))) == repr(model)
     assert "glm(formula = carb ~ wt, family = poisson)" in repr(model)
+
+
+@pytest.mark.parametrize("family", [BINOMIAL, POISSON])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_maximum_is_reached_from_any_start(family, seed):
+    rng, x, y = np.random.default_rng(seed), cars[["wt", "hp"]].to_numpy(float), cars.am.to_numpy(float)
+    start = np.minimum(1000 * rng.normal(size=32), 20)
+    found = maximise(family, x, y, None, -100 * x[:, 0], True, start)
+    np.testing.assert_allclose(found.coef, fs.glm(x, y, family.name).coef + np.array([0, 100, 0]), rtol=1e-8)
