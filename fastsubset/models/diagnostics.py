@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from ..data import Design
+from ..data.matrices import dense
 from ..errors import InputError, warn
 from ..tables import frame, matrix, series
 from .estimates import Estimates, beyond_rounding
@@ -186,7 +187,8 @@ def regressors(design: Design, columns: Columns) -> pd.DataFrame:
             for column in term.columns[1:]:
                 del usable[column]
     chosen = [
-        found.get(j) or (design.columns[j], design.x[:, j]) for j in _chosen(design, columns, [*usable])
+        found.get(j) or (design.columns[j], dense(design.x[:, j : j + 1])[:, 0])
+        for j in _chosen(design, columns, [*usable])
     ]
     return frame(dict(chosen), None)
 

@@ -16,6 +16,7 @@ from ..core.criteria import Criteria
 from ..core.families import Family
 from ..core.fit import Fit
 from ..data import Design
+from ..data.matrices import dense, for_rows
 from ..tables import frame
 from .distributions import f_test, t_test
 from .reduction import qr_of
@@ -113,9 +114,10 @@ class Coefficients(ABC):
         """The estimated slopes' columns of x, less the data's means, a block of rows at a time."""
         columns = self.fit.pivots if self.fit.aliased else slice(self.qr.p)
         step = max(256, _BLOCK_NUMBERS // max(1, self.fit.rank))
-        for start in range(0, len(x), step):
+        by_row = for_rows(x)
+        for start in range(0, x.shape[0], step):
             rows = slice(start, start + step)
-            yield rows, x[rows, columns] - self.qr.mean[columns]
+            yield rows, dense(by_row[rows, columns]) - self.qr.mean[columns]
 
     def arbitrary_at(self, x: Floats) -> Bools:
         """The rows whose fitted value depends on which columns were called aliased."""
@@ -228,14 +230,14 @@ class Estimates(Coefficients):
         return values if self.design.weights is None else values * np.sqrt(self.design.weights)
 
     def mean_at(self, x: Floats) -> Floats:
-        values = np.where(np.isnan(x[:, :1]).any(axis=1), np.nan, self.qr.mean[self.qr.p])
+        values = np.where(np.isnan(dense(x[:, :1])).any(axis=1), np.nan, self.qr.mean[self.qr.p])
         for rows, centred in self.centred_blocks(x):
             values[rows] += centred @ self.slopes
         return values
 
     def unit_variance_at(self, x: Floats) -> Floats:
         """The variance of `mean_at` if sigma were 1: x(X'WX)⁻¹x' for each row."""
-        values = np.full(len(x), self.design.intercept / self.qr.weight)
+        values = np.full(x.shape[0], self.design.intercept / self.qr.weight)
         for rows, centred in self.centred_blocks(x):
             whitened = centred @ self.inverse
             values[rows] += np.einsum("ij,ij->i", whitened, whitened)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.families import BINOMIAL
+from ..data.matrices import dense
 from ..errors import InputError
 from ..tables import matrix, series
 from .estimates import Coefficients
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
 def model_matrix(e: Coefficients) -> pd.DataFrame:
     design = e.design
-    return matrix(np.hstack([np.ones((design.n, int(design.intercept))), design.x]), design.index, e.names)
+    return matrix(
+        np.hstack([np.ones((design.n, int(design.intercept))), dense(design.x)]), design.index, e.names
+    )
 
 
 def to_statsmodels(e: Coefficients, cov_type: str, cov_kwds: dict[str, Any] | None) -> Any:

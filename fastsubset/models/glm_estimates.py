@@ -16,6 +16,7 @@ from ..core.fit import Fit
 from ..core.likelihood import Maximum, maximise, working
 from ..core.qr import QR, factorize
 from ..data import Design
+from ..data.matrices import is_sparse
 from ..data.table import listing
 from ..errors import InputError
 from ..kernels.tolerances import ROUNDING
@@ -38,6 +39,8 @@ def maximum_of(
     design: Design, family: Family, qr: QR, columns: Ints | Sequence[int], start: Floats | None = None
 ) -> Maximum:
     """Fit some independent columns of a design, whose QR factor this is."""
+    if is_sparse(design.x):
+        raise InputError(f"A {family.name} model needs a dense X. Pass X.toarray().")
     chosen = np.asarray(columns, np.int64)
     x = design.x if np.array_equal(chosen, np.arange(design.p)) else design.x[:, chosen]
     precision = stored_precision(qr)[chosen]

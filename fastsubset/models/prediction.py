@@ -69,7 +69,7 @@ def _linear_predictor(
 
     def summarise(x: Floats) -> Floats:
         """For each row: the mean, whether it is arbitrary, and for an interval its variance."""
-        arbitrary = np.zeros(len(x)) if new is None else e.arbitrary_at(x)
+        arbitrary = np.zeros(x.shape[0]) if new is None else e.arbitrary_at(x)
         return np.column_stack([e.mean_at(x), arbitrary, *([variance_at(x)] if variance_at else [])])
 
     if new is None:
