@@ -45,7 +45,8 @@ def rss_of(fit: Fit) -> float:
 class Coefficients(ABC):
     """Which of a design's coefficients can be estimated. That is judged alike in every family.
 
-    They are in the design's order, after the intercept's if there is one.
+    They are in the design's order, after the intercept's if there is one. A `fit` that is given holds
+    some of the design's columns, in that order.
     """
 
     family: Family | None = None
@@ -94,9 +95,9 @@ class Coefficients(ABC):
 
     @cached_property
     def estimated(self) -> Bools:
-        """Which coefficients are not aliased."""
-        known = np.ones(self.qr.p + self.design.intercept, np.bool_)
-        known[np.array(self.fit.aliased, np.int64) + self.design.intercept] = False
+        """Which coefficients are in the fit, and not aliased."""
+        known = np.arange(self.qr.p + self.design.intercept) < self.design.intercept
+        known[self.fit.pivots + self.design.intercept] = True
         return known
 
     def spread(self, values: Floats) -> Floats:
@@ -112,7 +113,7 @@ class Coefficients(ABC):
 
     def centred_blocks(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
         """The estimated slopes' columns of x, less the data's means, a block of rows at a time."""
-        columns = self.fit.pivots if self.fit.aliased else slice(self.qr.p)
+        columns = self.fit.pivots if self.fit.rank < self.qr.p else slice(self.qr.p)
         step = max(256, _BLOCK_NUMBERS // max(1, self.fit.rank))
         by_row = for_rows(x)
         for start in range(0, x.shape[0], step):
@@ -139,7 +140,7 @@ class Coefficients(ABC):
 
 
 class Estimates(Coefficients):
-    """By least squares. A `fit` that is given must hold every column."""
+    """By least squares."""
 
     def __init__(self, design: Design, fit: Fit | None = None) -> None:
         super().__init__(design, fit)

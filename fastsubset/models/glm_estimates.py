@@ -63,10 +63,10 @@ class GlmEstimates(Coefficients):
 
     family: Family
 
-    def __init__(self, design: Design, family: Family) -> None:
-        super().__init__(design)
+    def __init__(self, design: Design, family: Family, fit: Fit | None = None, start: Floats | None = None) -> None:
+        super().__init__(design, fit)
         self.family = family
-        self.maximum = self.refit(self.fit.pivots)
+        self.maximum = self.refit(self.fit.pivots, start)
         self.deviance = self.maximum.deviance
 
     def refit(self, columns: Ints | Sequence[int], start: Floats | None = None) -> Maximum:
@@ -127,7 +127,7 @@ class GlmEstimates(Coefficients):
         # The columns that are aliased stay so. With no separation, no others become so.
         x, precision = design.x[rows], stored_precision(self.qr) * (self.maximum.separation is not None)
         precision[self.fit.aliased] = 1.0
-        fit = Fit(factorize(x, response, weights, design.intercept, precision), range(design.p))
+        fit = Fit(factorize(x, response, weights, design.intercept, precision), np.flatnonzero(self.fit.held).tolist())
         return Estimates(replace(design, x=x, y=response, offset=None, weights=weights), fit)
 
     @property
@@ -158,7 +158,7 @@ class GlmEstimates(Coefficients):
         return vcov
 
     def mean_at(self, x: Floats) -> Floats:
-        eta = self.maximum.predictor(x[:, self.fit.pivots] if self.fit.aliased else x)
+        eta = self.maximum.predictor(x[:, self.fit.pivots] if self.fit.rank < self.qr.p else x)
         return np.where(np.isnan(x[:, :1]).any(axis=1), np.nan, eta)
 
     def variance_at(self, x: Floats) -> Floats:
