@@ -1,5 +1,6 @@
 """Fitted models: estimates, tests, diagnostics and predictions."""
 
+from .averaging import AveragedModel
 from .comparison import anova, compare
 from .generalized import GeneralizedLinearModel, glm, model_of
 from .linear import LinearModel, lm
@@ -7,6 +8,7 @@ from .model import Model
 from .reduction import constraints_of, qr_of
 
 __all__ = [
+    "AveragedModel",
     "GeneralizedLinearModel",
     "LinearModel",
     "Model",

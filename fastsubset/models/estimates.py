@@ -64,6 +64,11 @@ class Coefficients(ABC):
 
     @property
     @abstractmethod
+    def errors(self) -> Floats:
+        """The standard errors."""
+
+    @property
+    @abstractmethod
     def criteria(self) -> Criteria: ...
 
     @property
@@ -184,6 +189,10 @@ class Estimates(Coefficients):
         """The standard errors if sigma were 1."""
         return self.spread(np.linalg.norm(self.root, axis=1))
 
+    @property
+    def errors(self) -> Floats:
+        return self.sigma * self.unit_errors
+
     @cached_property
     def t(self) -> Floats:
         """In a perfect fit: infinite for a coefficient that it needs, and NaN for one that is zero."""
@@ -192,8 +201,8 @@ class Estimates(Coefficients):
             return np.where(beyond_rounding(effects**2, self.fit) == 0, 0.0, effects) / self.sigma
 
     def coef_table(self) -> pd.DataFrame:
-        errors, p = self.sigma * self.unit_errors, t_test(self.t, self.df_resid)
-        return frame({"estimate": self.coef, "std_error": errors, "t": self.t, "p": p}, self.names)
+        p = t_test(self.t, self.df_resid)
+        return frame({"estimate": self.coef, "std_error": self.errors, "t": self.t, "p": p}, self.names)
 
     def vcov(self) -> Floats:
         return self.covariance(self.sigma)

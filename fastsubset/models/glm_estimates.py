@@ -63,7 +63,9 @@ class GlmEstimates(Coefficients):
 
     family: Family
 
-    def __init__(self, design: Design, family: Family, fit: Fit | None = None, start: Floats | None = None) -> None:
+    def __init__(
+        self, design: Design, family: Family, fit: Fit | None = None, start: Floats | None = None
+    ) -> None:
         super().__init__(design, fit)
         self.family = family
         self.maximum = self.refit(self.fit.pivots, start)
@@ -127,7 +129,10 @@ class GlmEstimates(Coefficients):
         # The columns that are aliased stay so. With no separation, no others become so.
         x, precision = design.x[rows], stored_precision(self.qr) * (self.maximum.separation is not None)
         precision[self.fit.aliased] = 1.0
-        fit = Fit(factorize(x, response, weights, design.intercept, precision), np.flatnonzero(self.fit.held).tolist())
+        fit = Fit(
+            factorize(x, response, weights, design.intercept, precision),
+            np.flatnonzero(self.fit.held).tolist(),
+        )
         return Estimates(replace(design, x=x, y=response, offset=None, weights=weights), fit)
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..checks import one_of
+from ..data import Design
 from ..data.frames import match_labels
 from ..data.rows import as_array, read_numbers
 from ..data.table import Table, bare_table
@@ -61,17 +62,11 @@ class _Predicted(NamedTuple):
     labels: pd.Index
 
 
-def _linear_predictor(
-    e: Coefficients, new: Any, unseen: str, variance_at: Callable[[Floats], Floats] | None
-) -> _Predicted:
-    design = e.design
+def rows_to_predict(
+    design: Design, new: Any, unseen: str, summarise: Callable[[Floats], Floats]
+) -> tuple[Floats, Floats, Table, pd.Index]:
+    """What `summarise` makes of x at new rows or the design's own; their offsets; the rows; their labels."""
     one_of(unseen, "unseen", ("error", "nan"))
-
-    def summarise(x: Floats) -> Floats:
-        """For each row: the mean, whether it is arbitrary, and for an interval its variance."""
-        arbitrary = np.zeros(x.shape[0]) if new is None else e.arbitrary_at(x)
-        return np.column_stack([e.mean_at(x), arbitrary, *([variance_at(x)] if variance_at else [])])
-
     if new is None:
         found, offset, index = summarise(design.x), design.offset, design.index
         rows = bare_table(design.n, None if design.table.labels is None else index)
@@ -79,12 +74,24 @@ def _linear_predictor(
         found, offset, labels = design.replay(new, summarise, unseen)
         rows = bare_table(len(found), labels)
         index = rows.index
+    return found, np.zeros(len(found)) if offset is None else offset, rows, index
+
+
+def _linear_predictor(
+    e: Coefficients, new: Any, unseen: str, variance_at: Callable[[Floats], Floats] | None
+) -> _Predicted:
+    def summarise(x: Floats) -> Floats:
+        """For each row: the mean, whether it is arbitrary, and for an interval its variance."""
+        arbitrary = np.zeros(x.shape[0]) if new is None else e.arbitrary_at(x)
+        return np.column_stack([e.mean_at(x), arbitrary, *([variance_at(x)] if variance_at else [])])
+
+    found, offset, rows, index = rows_to_predict(e.design, new, unseen, summarise)
     if (arbitrary := found[:, 1] > 0).any():
         warn(
             f"The data does not determine {arbitrary.sum()} of the predictions, first in row "
             f"{index[int(arbitrary.argmax())]}. As in R, they take the aliased coefficients as zero."
         )
-    return _Predicted(found[:, 0] + (0 if offset is None else offset), found[:, 2:].ravel(), rows, index)
+    return _Predicted(found[:, 0] + offset, found[:, 2:].ravel(), rows, index)
 
 
 def _new_weights(weights: Any, rows: Table) -> Floats:
