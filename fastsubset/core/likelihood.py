@@ -178,7 +178,7 @@ class _Rows(NamedTuple):
         faint = faint & (self.family.sides(self.y) != 0)
         whitened = (self.centred[faint][:, fit.pivots] - fit.qr.mean[fit.pivots]) @ fit.inverse_triangle()
         leverage = weights[faint] @ (np.sum(whitened**2, axis=1) + self.intercept / fit.qr.weight)
-        return faint & (bool(fit.aliased) or leverage > 0.5)
+        return faint if fit.aliased or leverage > 0.5 else np.zeros_like(faint)
 
     def _along(self, point: _Point, step: Floats, change: Floats, stretch: bool) -> tuple[_Point, float]:
         """Halve a long step until it gains, or double it while it does: separated rows have far to go."""

@@ -31,7 +31,7 @@ def sequential(e: Estimates) -> pd.DataFrame:
 def marginal(e: Estimates) -> pd.DataFrame:
     """What each term adds to all that do not contain it."""
     added = [fit.effects()[rank:] for fit, rank in marginal_fits(e)]
-    ss = beyond_rounding([effects @ effects if len(effects) else np.nan for effects in added], e.fit)
+    ss = beyond_rounding([float(effects @ effects) if len(effects) else np.nan for effects in added], e.fit)
     labels = [*(term.label for term in e.design.terms), "Residuals"]
     return _against_last_row(labels, [*map(len, added), e.df_resid], [*ss, e.rss])
 
