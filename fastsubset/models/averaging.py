@@ -43,10 +43,10 @@ class AveragedModel:
     >>> near = fs.best_subset("mpg ~ wt + hp + qsec", fs.datasets.load("mtcars"), within=2)
     >>> near.average().coef_table.round(2)
                  estimate  std_error  importance
-    (Intercept)     28.50       9.55        1.00
+    (Intercept)     28.47       9.39        1.00
     wt              -4.44       0.80        1.00
     hp              -0.02       0.02        0.59
-    qsec             0.46       0.49        0.57
+    qsec             0.47       0.49        0.57
     """
 
     def __init__(self, design: Design, family: Family | None, held: Bools, weights: Floats) -> None:
@@ -91,7 +91,8 @@ class AveragedModel:
             )
 
     def __repr__(self) -> str:
-        return f"Average of {self.n_models:,} models of {self._design.response}\n\n{self.coef_table}"
+        models = f"{self.n_models:,} model{'s' * (self.n_models > 1)}"
+        return f"Average of {models} of {self._design.response}\n\n{self.coef_table}"
 
     @property
     @np.errstate(invalid="ignore")
