@@ -69,7 +69,7 @@ class GlmEstimates(Coefficients):
         super().__init__(design, fit)
         self.family = family
         self.maximum = self.refit(self.fit.pivots, start)
-        self.deviance = self.maximum.deviance
+        self.deviance = self.maximum.deviance if self.df_resid else 0.0
 
     def refit(self, columns: Ints | Sequence[int], start: Floats | None = None) -> Maximum:
         """Of some independent columns."""

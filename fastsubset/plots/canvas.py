@@ -39,8 +39,13 @@ def one_axes(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
     return ax or pyplot().figure(figsize=(width, height), layout="constrained").add_subplot()
 
 
-def panels(count: int, width: float = 4.2, height: float = 3.4) -> tuple[Figure, list[Axes]]:
-    """A new figure with a nearly square grid of axes, each in a space of this size in inches."""
+def panels(
+    count: int, width: float = 4.2, height: float = 3.4, below: float = 0.55
+) -> tuple[Figure, list[Axes]]:
+    """A new figure with a nearly square grid of axes, each in a space of this size in inches.
+
+    `below` is the part of its height that is left for the labels underneath.
+    """
     across = count if count <= 3 else math.ceil(math.sqrt(count))
     down = math.ceil(count / across)
     plt = pyplot()
@@ -48,7 +53,7 @@ def panels(count: int, width: float = 4.2, height: float = 3.4) -> tuple[Figure,
 
     figure = plt.figure(figsize=(across * width, down * height), FigureClass=Panels)
     # Fixed margins, because a layout engine takes seconds on dozens of panels.
-    left, right, bottom, top = 0.85 / width, 0.15 / width, 0.55 / height, 0.35 / height
+    left, right, bottom, top = 0.85 / width, 0.15 / width, below / height, 0.35 / height
     grid = figure.add_gridspec(
         down,
         across,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _NAMED_ROWS = 3
 _QUARTILES = (0.25, 0.5, 0.75)
 _BOX = 0.3  # half its width
-_MOST_LEVELS = 10  # that are named on an axis
+_MOST_LEVELS = 20  # that are named on an axis
 _STANDARDISED = "Standardised residuals"
 
 
@@ -69,7 +69,7 @@ def four_panels(
 
 def against_regressors(regressors: pd.DataFrame, residuals: pd.Series[float]) -> Figure:
     """The residuals against each column, or by its levels if it is categorical."""
-    figure, axes = panels(regressors.shape[1], 3.3, 2.7)
+    figure, axes = panels(regressors.shape[1], 3.3, 2.9, below=0.75)
     for ax, name, (_, x) in zip(axes, told_apart(list(regressors), 30), regressors.items(), strict=True):
         if x.dtype == "category":
             _boxes(ax, x, np.asarray(residuals))
@@ -97,6 +97,7 @@ def _residual_panel(ax: Axes, x: Floats, residuals: Floats) -> None:
     smooth(ax, x, residuals)
     ax.axhline(0, color=FAINT, linestyle=":")
     ax.locator_params("x", nbins=5)
+    ax.ticklabel_format(axis="x", scilimits=(-3, 4))
 
 
 def _boxes(ax: Axes, factor: pd.Series[Any], residuals: Floats) -> None:
@@ -122,7 +123,8 @@ def _boxes(ax: Axes, factor: pd.Series[Any], residuals: Floats) -> None:
     ax.axhline(0, color=FAINT, linestyle=":")
     every = math.ceil(len(levels) / _MOST_LEVELS)
     names = told_apart(levels, 8)[::every]
-    ax.set_xticks(places[::every], names, fontsize="x-small", rotation=30 * (sum(map(len, names)) > 30))
+    ax.set_xticks(places[::every], names, fontsize="x-small", rotation=90 * (sum(map(len, names)) > 30))
+    ax.xaxis.set_label_position("top")  # the names may fill the margin below
 
 
 def _name_rows(ax: Axes, x: Floats, y: Floats, size: Floats, labels: pd.Index) -> None:
