@@ -14,9 +14,13 @@ data : DataFrame, dict or list of records, optional
     The formula's variables. A frame may be from pandas, Polars or Arrow. Rows with a missing value are
     dropped, with a warning.
 X : DataFrame or array_like of shape (n, p), optional
-    The predictors, with no column for the intercept. An array's columns are named `x0`, `x1` and so on.
+    The predictors, with no column for the intercept. An array's columns are named `x0`, `x1` and so on. For
+    least squares, it may be a SciPy sparse matrix.
 y : array_like of shape (n,), optional
     The response.
+family : {"gaussian", "binomial", "poisson"}, default "gaussian"
+    Least squares, or logistic or Poisson regression, with a response as `glm` takes it. The deviance then
+    takes the place of the RSS, and the criteria are those of the likelihood.
 weights : str or array_like of shape (n,), optional
     A column's name, or one value a row. A row's variance is taken to be proportional to 1/weight. Rows of
     zero weight are dropped.

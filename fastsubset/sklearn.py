@@ -9,21 +9,28 @@ import numpy as np
 from .arrays import Bools, Floats
 from .checks import one_of, whole
 from .core.criteria import Criterion
+from .core.families import BINOMIAL
 from .data import build_design
 from .docstrings import shared_parameters
-from .models import LinearModel
+from .errors import InputError
+from .models import GeneralizedLinearModel, LinearModel
 from .selection.candidates import Fitted
 from .selection.stepwise import step
 from .selection.subsets import best_subset, regsubsets
 
 try:
-    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
     from sklearn.feature_selection import SelectorMixin
+    from sklearn.utils import get_tags
+    from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("fastsubset.sklearn needs scikit-learn 1.6: install fastsubset[sklearn].") from error
 
-__all__ = ["BestSubsetRegressor", "BestSubsetSelector", "StepwiseRegressor"]
+__all__ = ["BestSubsetClassifier", "BestSubsetRegressor", "BestSubsetSelector", "StepwiseRegressor"]
+
+_FLOATS = np.float64, np.float32
+_CERTAIN = 1000.0  # log odds at which a probability is exactly 0 or 1
 
 
 def expected_failed_checks(estimator: BaseEstimator) -> dict[str, str]:
@@ -43,30 +50,32 @@ def expected_failed_checks(estimator: BaseEstimator) -> dict[str, str]:
     --------
     >>> import fastsubset as fs
     >>> list(fs.sklearn.expected_failed_checks(fs.sklearn.BestSubsetRegressor()))
-    ['check_sample_weight_equivalence_on_dense_data']
+    ['check_sample_weight_equivalence_on_dense_data', 'check_sample_weight_equivalence_on_sparse_data']
     """
     if getattr(estimator, "size", None) is not None:  # no criterion, so the number of rows plays no part
         return {}
-    reason = "Weights are relative, as in lm: a criterion counts the rows, so a weight of k is not k copies."
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    reason = "A criterion counts the rows, whatever their weights, so a weight of k is not k copies."
+    kinds = ["dense", "sparse"][: 1 + get_tags(estimator).input_tags.sparse]
+    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}
 
 
 class _Selection(BaseEstimator):  # type: ignore[misc]
-    """Chooses some of the features, and fits them by least squares."""
+    """Chooses some of the features, and fits them."""
 
     fit_intercept: bool
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Choose the features, and fit them by least squares.
+        """Choose the features, and fit them.
 
         Parameters
         ----------
         X : array_like of shape (n, p)
-            The features: numbers, with none missing.
+            The features: numbers, with none missing. A search by least squares takes a sparse matrix too.
         y : array_like of shape (n,)
             The response.
         sample_weight : array_like of shape (n,), optional
-            Relative weights, as in `lm`. Their scale does not matter, and they are not counts of rows.
+            Relative weights, as in `lm`: their scale does not matter, and they are not counts of rows. For
+            a classifier they multiply each row's deviance, as in `glm`.
 
         Returns
         -------
@@ -79,23 +88,40 @@ class _Selection(BaseEstimator):  # type: ignore[misc]
         >>> fs.sklearn.BestSubsetRegressor().fit(cars[["wt", "hp", "drat"]], cars["mpg"]).model_.terms
         ['wt', 'hp']
         """
-        x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
-        if hasattr(self, "feature_names_in_"):
+        sparse = self.__sklearn_tags__().input_tags.sparse and "csc"
+        x, y = validate_data(
+            self,
+            X,
+            y,
+            accept_sparse=sparse,
+            dtype=_FLOATS,
+            ensure_min_samples=2,
+            y_numeric=not is_classifier(self),
+        )
+        if hasattr(self, "feature_names_in_") and isinstance(x, np.ndarray):
             import pandas as pd
 
             x = pd.DataFrame(x, columns=self.feature_names_in_, copy=False)
         if sample_weight is not None:
             sample_weight = _check_sample_weight(sample_weight, x, dtype=np.float64, ensure_non_negative=True)
+        y = self._response(y, sample_weight)
         self.model_ = self._select(x, y, {"intercept": self.fit_intercept, "weights": sample_weight})
         places = {name: j for j, name in enumerate(build_design(x[:1], y[:1]).columns)}
-        named = self.model_.coef
-        chosen = [places[name] for name in named.index[int(self.fit_intercept) :]]
-        coef = np.nan_to_num(named.to_numpy())  # an aliased column predicts nothing
+        named, first = self.model_.coef, int(self.fit_intercept)
+        chosen, coef = [places[name] for name in named.index[first:]], named.to_numpy(copy=True)
+        coef[named.index.isin(self.model_.aliased)] = 0.0  # such a column predicts nothing
         self.support_: Bools = np.isin(np.arange(len(places)), chosen)
-        self.coef_: Floats = np.zeros(len(places))
-        self.coef_[chosen] = coef[int(self.fit_intercept) :]
-        self.intercept_ = float(coef[0]) if self.fit_intercept else 0.0
+        slopes = np.zeros(len(places))
+        slopes[chosen] = coef[first:]
+        self._keep(slopes, float(coef[0]) if first else 0.0)
         return self
+
+    def _response(self, y: Any, weights: Floats | None) -> Any:
+        return y
+
+    def _keep(self, slopes: Floats, intercept: float) -> None:
+        self.coef_: Floats = slopes
+        self.intercept_: Any = intercept
 
     def _select(self, x: Any, y: Floats, shared: dict[str, Any]) -> Fitted:
         """The chosen model. `shared` holds the keywords that every function of data takes."""
@@ -129,11 +155,61 @@ class _Regressor(RegressorMixin, _Selection):  # type: ignore[misc]
         [23.6, 22.6]
         """
         check_is_fitted(self)
-        x: Floats = validate_data(self, X, dtype=np.float64, reset=False)
-        return x @ self.coef_ + self.intercept_
+        x = validate_data(self, X, accept_sparse=["csr", "csc"], dtype=_FLOATS, reset=False)
+        return np.asarray(x[:, self.support_] @ self.coef_[self.support_] + self.intercept_)
 
 
-class _BestSubset(_Selection):
+class _Search(_Selection):
+    """Chooses by an exact search."""
+
+    _keywords: tuple[str, ...] = ("groups", "force_in", "force_out", "time_limit", "checkpoint", "n_jobs")
+
+    def __init__(
+        self,
+        criterion: Criterion = "bic",
+        *,
+        size: int | None = None,
+        nvmax: int | None = None,
+        groups: Any = None,
+        force_in: Any = None,
+        force_out: Any = None,
+        fit_intercept: bool = True,
+        time_limit: float | None = None,
+        checkpoint: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.criterion = criterion
+        self.size = size
+        self.nvmax = nvmax
+        self.groups = groups
+        self.force_in = force_in
+        self.force_out = force_out
+        self.fit_intercept = fit_intercept
+        self.time_limit = time_limit
+        self.checkpoint = checkpoint
+        self.n_jobs = n_jobs
+
+    def _select(self, x: Any, y: Floats, shared: dict[str, Any]) -> Fitted:
+        shared |= {name: getattr(self, name) for name in self._keywords} | {"progress": False}
+        if self.size is None:
+            found = best_subset(x, y, nvmax=self.nvmax, **self._rule(), **shared)
+            model = found.best()
+        else:
+            found = regsubsets(x, y, nvmin=0, nvmax=whole(self.size, "size", 0), **shared)
+            table = found.table
+            model = found.model(table.index[table.get("objective", table.iloc[:, 0]).argmin()][0])
+        self.optimal_ = found.optimal
+        return model
+
+    def _rule(self) -> dict[str, Any]:
+        return {"criterion": self.criterion}
+
+
+class _BestSubset(_Search):
+    """By least squares."""
+
+    _keywords = (*_Search._keywords, "sigma2", "ridge")
+
     def __init__(
         self,
         criterion: Criterion = "bic",
@@ -148,35 +224,34 @@ class _BestSubset(_Selection):
         ridge: float = 0.0,
         cost: float | None = None,
         time_limit: float | None = None,
+        checkpoint: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.criterion = criterion
-        self.size = size
-        self.nvmax = nvmax
-        self.groups = groups
-        self.force_in = force_in
-        self.force_out = force_out
-        self.fit_intercept = fit_intercept
+        super().__init__(
+            criterion,
+            size=size,
+            nvmax=nvmax,
+            groups=groups,
+            force_in=force_in,
+            force_out=force_out,
+            fit_intercept=fit_intercept,
+            time_limit=time_limit,
+            checkpoint=checkpoint,
+            n_jobs=n_jobs,
+        )
         self.sigma2 = sigma2
         self.ridge = ridge
         self.cost = cost
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
 
-    def _select(self, x: Any, y: Floats, shared: dict[str, Any]) -> Fitted:
-        for name in ("groups", "force_in", "force_out", "sigma2", "ridge", "time_limit", "n_jobs"):
-            shared[name] = getattr(self, name)
-        if self.size is None:
-            unset = self.cost is not None and self.criterion == "bic"
-            shared |= {"criterion": None if unset else self.criterion, "cost": self.cost, "nvmax": self.nvmax}
-            found = best_subset(x, y, progress=False, **shared)
-            model = found.best()
-        else:
-            size = whole(self.size, "size", 0)
-            found = regsubsets(x, y, nvmin=0, nvmax=size, progress=False, **shared)
-            model = found.model(found.table["objective" if self.ridge else "rss"].idxmin()[0])  # type: ignore[index]
-        self.optimal_ = found.optimal
-        return model
+    def _rule(self) -> dict[str, Any]:
+        """The default criterion gives way to a cost."""
+        unset = self.cost is not None and self.criterion == "bic"
+        return {"criterion": None if unset else self.criterion, "cost": self.cost}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 @shared_parameters
@@ -192,7 +267,7 @@ class BestSubsetRegressor(_Regressor, _BestSubset):
     size : int, optional
         Keep the features with the least RSS, plus any ridge's penalty, among all sets of this many or fewer.
         It takes the place of `criterion`, `cost` and `nvmax`.
-    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, ridge, cost, time_limit, n_jobs}
+    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, ridge, cost, time_limit, checkpoint, n_jobs}
 
     Attributes
     ----------
@@ -231,7 +306,7 @@ class BestSubsetSelector(SelectorMixin, _BestSubset):  # type: ignore[misc]
     {criterion}
     size : int, optional
         As for `BestSubsetRegressor`.
-    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, ridge, cost, time_limit, n_jobs}
+    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, ridge, cost, time_limit, checkpoint, n_jobs}
 
     Examples
     --------
@@ -245,6 +320,134 @@ class BestSubsetSelector(SelectorMixin, _BestSubset):  # type: ignore[misc]
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
         return self.support_
+
+
+@shared_parameters
+class BestSubsetClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
+    """Logistic regression on the provably best features, for two classes.
+
+    Parameters
+    ----------
+    criterion : {"bic", "ebic", "aic", "aicc"} or float, default "bic"
+        As for `best_subset`.
+    size : int, optional
+        Keep the features with the least deviance among all sets of this many or fewer. It takes the place of
+        `criterion` and `nvmax`.
+    {nvmax, groups, force_in, force_out, fit_intercept, time_limit, checkpoint, n_jobs}
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        The labels, sorted. The model is for the log odds of the second.
+    coef_ : ndarray of shape (1, p)
+        Zero for a feature that is left out. If features separate the classes, theirs are not finite, and a
+        warning names them. Predictions are then the limit of ever better fits.
+    intercept_ : ndarray of shape (1,)
+        The intercept, or zero if there is none.
+    model_ : GeneralizedLinearModel
+        The chosen model. The other attributes are those of `BestSubsetRegressor`.
+
+    Examples
+    --------
+    >>> import fastsubset as fs
+    >>> cars = fs.datasets.load("mtcars")
+    >>> X, y = cars[["mpg", "hp", "drat"]], cars["am"]
+    >>> fs.sklearn.BestSubsetClassifier(size=1).fit(X, y).model_.terms
+    ['drat']
+    """
+
+    model_: GeneralizedLinearModel
+
+    def decision_function(self, X: Any) -> Floats:
+        """Give the log odds of the second class, within ±1000, since scorers refuse infinite ones.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            All the features that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+
+        Examples
+        --------
+        >>> import fastsubset as fs
+        >>> cars = fs.datasets.load("mtcars")
+        >>> fitted = fs.sklearn.BestSubsetClassifier().fit(cars[["wt"]], cars["am"])
+        >>> fitted.decision_function(cars[["wt"]].head(2)).round(2).tolist()
+        [1.5, 0.47]
+        """
+        check_is_fitted(self)
+        x = validate_data(self, X, dtype=_FLOATS, reset=False)
+        return np.asarray(self.model_.predict(x, "link")).clip(-_CERTAIN, _CERTAIN)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Give the probability of each class.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            All the features that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+
+        Examples
+        --------
+        >>> import fastsubset as fs
+        >>> cars = fs.datasets.load("mtcars")
+        >>> fitted = fs.sklearn.BestSubsetClassifier().fit(cars[["wt"]], cars["am"])
+        >>> fitted.predict_proba(cars[["wt"]].head(1)).round(2).tolist()
+        [[0.18, 0.82]]
+        """
+        return BINOMIAL.mean(np.outer(self.decision_function(X), [-1.0, 1.0]))
+
+    def predict(self, X: Any) -> Any:
+        """Predict the likelier class.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            All the features that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+
+        Examples
+        --------
+        >>> import fastsubset as fs
+        >>> cars = fs.datasets.load("mtcars")
+        >>> fitted = fs.sklearn.BestSubsetClassifier().fit(cars[["wt"]], cars["am"])
+        >>> fitted.predict(cars[["wt"]].head(4)).tolist()
+        [1, 1, 1, 0]
+        """
+        second = self.decision_function(X) > 0
+        return self.classes_[second.astype(np.int64)]
+
+    def _response(self, y: Any, weights: Floats | None) -> Any:
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if (count := len(self.classes_)) > 2:
+            raise InputError(f"Only binary classification is supported, and y has {count} classes.")
+        if len(np.unique(codes if weights is None else codes[weights > 0])) == 1:
+            raise InputError(
+                "A classifier needs two classes, and the rows with a weight have only one class."
+            )
+        return codes.astype(np.float64)
+
+    def _keep(self, slopes: Floats, intercept: float) -> None:
+        self.coef_, self.intercept_ = slopes[None], np.array([intercept])
+
+    def _select(self, x: Any, y: Floats, shared: dict[str, Any]) -> Fitted:
+        return super()._select(x, y, shared | {"family": "binomial"})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
 
 @shared_parameters

@@ -11,6 +11,8 @@ from ..errors import InputError
 WHITESPACE = "whitespace"  # the delimiter that is any run of spaces and tabs
 
 _CRITERIA = f"{', '.join(NAMES)}, or a number: the penalty for each coefficient"
+_FAMILIES = ("gaussian", "binomial", "poisson")
+_FAMILY = "least squares (the default), or logistic or Poisson regression"
 _SIGMA2 = "the variance that Cp assumes (default: that of the largest model)"
 
 
@@ -26,7 +28,7 @@ def parse(argv: Sequence[str] | None) -> dict[str, Any]:
     """The arguments that were given, under the names of the Python keywords."""
     parser = _Parser(
         prog="fastsubset",
-        description="The provably best subsets of predictors for a linear regression.",
+        description="The provably best subsets of predictors for a linear, logistic or Poisson regression.",
         epilog='Example: fastsubset subsets cars.csv "mpg ~ ." --nvmax 5',
     )
     parser.add_argument("--version", action="version", version=f"fastsubset {__version__}")
@@ -36,6 +38,7 @@ def parse(argv: Sequence[str] | None) -> dict[str, Any]:
         ("best", "the best models overall, by a criterion", _best, ("inclusion", "criteria")),
         ("step", "stepwise selection, starting from FORMULA", _step, ("path",)),
         ("lm", "fit one linear model", _lm, ("diagnostics", "residuals", "partial")),
+        ("glm", "fit one logistic or Poisson model", _glm, ("diagnostics", "residuals", "partial")),
     ):
         command = commands.add_parser(
             name, help=purpose, description=purpose, argument_default=argparse.SUPPRESS, allow_abbrev=False
@@ -67,6 +70,7 @@ def _best(add: Any) -> None:
 
 
 def _search(add: Any) -> None:
+    add("--family", choices=_FAMILIES, help=_FAMILY)
     add("--nvmax", type=int, metavar="N", help="the largest size (default: no cap)")
     add("--nvmin", type=int, metavar="N", help="the smallest size")
     add("--by", choices=("term", "column"), help="choose whole terms (the default) or single columns")
@@ -83,10 +87,11 @@ def _search(add: Any) -> None:
 
 
 def _step(add: Any) -> None:
+    add("--family", choices=_FAMILIES, help=_FAMILY)
     add("--scope", "--upper", dest="upper", metavar="FORMULA", help='terms that may enter, such as "~ .^2"')
     add("--lower", metavar="FORMULA", help="terms that never leave")
     add("--direction", choices=("both", "backward", "forward"), help="default: backward; both with a scope")
-    add("--criterion", type=_criterion, help=f"p for F tests, {_CRITERIA} (default: aic)")
+    add("--criterion", type=_criterion, help=f"p for tests, {_CRITERIA} (default: aic)")
     add("--alpha-in", type=float, metavar="P", help="with p: enter below this (default: 0.05)")
     add("--alpha-out", type=float, metavar="P", help="with p: leave above this (default: 0.10)")
     add("--sigma2", type=float, help=_SIGMA2)
@@ -97,6 +102,11 @@ def _step(add: Any) -> None:
 def _lm(add: Any) -> None:
     tables = ("anova", "confint", "drop1", "influence", "vif")
     add("--table", choices=tables, help="print this in place of the summary")
+
+
+def _glm(add: Any) -> None:
+    add("--family", choices=_FAMILIES[1:], help="default: binomial")
+    _lm(add)
 
 
 def _output(add: Any, charts: Sequence[str]) -> None:

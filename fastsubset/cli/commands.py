@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..errors import InputError, Interrupted, UnknownColumnError
-from ..models import LinearModel, lm
+from ..models import GeneralizedLinearModel, LinearModel, glm, lm
 from ..plots.canvas import pyplot
 from ..selection.results import Subsets
 from ..selection.stepwise import step
@@ -19,6 +20,17 @@ from .report import Report, records
 
 _READING = ("delimiter", "decimal", "encoding", "na", "skip", "sheet", "no_header")
 _STATISTICS = ("n", "df_resid", "rss", "sigma", "rsq", "adjr2", "f", "f_p", "loglik", "aic", "bic")
+_GLM_STATISTICS = (
+    "family",
+    "n",
+    "df_resid",
+    "deviance",
+    "null_deviance",
+    "loglik",
+    "aic",
+    "bic",
+    "separated",
+)
 _MOVES = {"": "start", "+": "add", "-": "drop"}
 
 
@@ -95,8 +107,14 @@ def _search_report(found: Subsets) -> Report:
     )
 
 
+def _fit(
+    formula: str, data: pd.DataFrame, family: str = "gaussian", **options: Any
+) -> LinearModel | GeneralizedLinearModel:
+    return lm(formula, data, **options) if family == "gaussian" else glm(formula, data, family, **options)
+
+
 def _step(formula: str, data: pd.DataFrame, **options: Any) -> Report:
-    start = lm(formula, data, **_take(options, "weights"))
+    start = _fit(formula, data, **_take(options, "family", "weights"))
     scope = _take(options, "lower", "upper") or None
     stepwise = step(start, scope, **options)
     path = stepwise.path
@@ -116,8 +134,8 @@ def _step(formula: str, data: pd.DataFrame, **options: Any) -> Report:
     )
 
 
-def _lm(formula: str, data: pd.DataFrame, table: str | None = None, **options: Any) -> Report:
-    model = lm(formula, data, **options)
+def _model(formula: str, data: pd.DataFrame, table: str | None = None, **options: Any) -> Report:
+    model = _fit(formula, data, **options)
     shown: pd.DataFrame = model.coef_table if table is None else getattr(model, table)()
     flat = shown.reset_index(names="row" if table == "influence" else "term")
     return Report(
@@ -128,10 +146,17 @@ def _lm(formula: str, data: pd.DataFrame, table: str | None = None, **options: A
     )
 
 
-def _described(model: LinearModel) -> dict[str, Any]:
-    statistics = {name: getattr(model, name) for name in _STATISTICS}
+def _described(model: LinearModel | GeneralizedLinearModel) -> dict[str, Any]:
+    names = _STATISTICS if isinstance(model, LinearModel) else _GLM_STATISTICS
+    statistics = {name: getattr(model, name) for name in names}
     coefficients = records(model.coef_table.reset_index(names="term"))
     return {"formula": model.formula, "terms": model.terms, **statistics, "coefficients": coefficients}
 
 
-_COMMANDS: dict[str, Callable[..., Report]] = {"subsets": _subsets, "best": _best, "step": _step, "lm": _lm}
+_COMMANDS: dict[str, Callable[..., Report]] = {
+    "subsets": _subsets,
+    "best": _best,
+    "step": _step,
+    "lm": _model,
+    "glm": partial(_model, family="binomial"),
+}

@@ -64,8 +64,13 @@ class RidgeModel:
         return self._unshrunken.terms
 
     @property
+    def aliased(self) -> list[str]:
+        """The coefficients that are NaN, because their columns depend on earlier ones of the same term."""
+        return [self._design.columns[column] for column in self._aliased]
+
+    @property
     def coef(self) -> pd.Series[float]:
-        """The shrunken coefficients, in the data's units. One that is aliased within its own term is NaN."""
+        """The shrunken coefficients, in the data's units."""
         slopes, count = self._slopes.copy(), int(self._design.intercept)
         slopes[self._aliased] = np.nan
         intercept = [self._mean[-1] - self._mean[:-1] @ self._slopes] * count

@@ -111,7 +111,7 @@ def stepwise_path(path: pd.DataFrame, criterion: str, ax: Axes | None) -> Axes:
 
 def error_by_size(table: pd.DataFrame, least: int, simple: int | None, ax: Axes | None) -> Axes:
     """A line in a band of one standard error, and marks at the sizes that the two rules pick."""
-    size, mse, se = table.index.to_numpy(), table["mse"], table["se"]
+    size, mse, se = table.index.to_numpy(), table.iloc[:, 0].replace(np.inf, np.nan), table["se"]
     ax = one_axes(ax)
     ax.plot(size, mse.to_numpy(), "o-", color=INK, markersize=4 if len(size) <= 60 else 0)
     ax.axvline(least, color=ACCENT, linestyle=":", zorder=3, label=f"Least error: size {least}")
@@ -121,7 +121,7 @@ def error_by_size(table: pd.DataFrame, least: int, simple: int | None, ax: Axes 
         ax.axvline(simple, color=FAINT, linestyle="--", label=f"Within one standard error: size {simple}")
     if mse.max() > _LOG_FROM * mse.min() > 0:
         ax.set_yscale("log")
-    ax.set(xlabel="Size", ylabel="Cross-validated mean squared error")
+    ax.set(xlabel="Size", ylabel=f"Cross-validated mean {'squared error' if 'mse' in table else 'deviance'}")
     ax.xaxis.set_major_locator(pyplot().MaxNLocator("auto", integer=True, min_n_ticks=1))
     ax.legend(fontsize="small")
     return ax

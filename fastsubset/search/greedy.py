@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools
-from ..core.constraints import pack
+from ..arrays import Bools, Floats
+from ..core.constraints import Constraints, pack
 from ..core.fit import Moves, Walk
 from ..errors import Argument, InputError
-from .incumbents import report
+from ..kernels.tolerances import TIE
+from ..kernels.tree.incumbents import clear_incumbents
+from .glm_worker import GlmWorker
+from .incumbents import contenders, report
 from .problem import Problem
 from .state import SearchState
 from .worker import TreeWorker
@@ -31,10 +35,11 @@ class Seen(NamedTuple):
 def greedy_search(problem: Problem) -> SearchState:
     """The best of the models that a greedy method looks at. Those that may be reported are refitted."""
     problem = problem.augmented
-    worker, unit, owner = TreeWorker.of(problem), problem.qr.unit, problem.constraints.owner
+    methods, workers = (Greedy, TreeWorker) if problem.glm is None else (GlmGreedy, GlmWorker)
+    worker, unit, owner = workers.of(problem), problem.unit, problem.constraints.owner
     cutoffs = worker.incumbents.cutoffs
     for rss, size, held, move in sorted(
-        getattr(Greedy(problem), problem.method)(), key=lambda seen: seen.rss
+        getattr(methods(problem), problem.method)(), key=lambda seen: seen.rss
     ):
         if size <= problem.hi and max(math.sqrt(rss / unit) - _ROUNDING, 0) ** 2 <= cutoffs[size]:
             worker.offer(pack((held[owner] ^ (owner == move))[None]))
@@ -48,11 +53,12 @@ class Greedy:
         self._problem = problem
         self._constraints = problem.constraints
         self._forced, self._free = problem.constraints.forced, problem.constraints.free
+        self._tolerance = TIE * math.sqrt(problem.unit)  # roots of an RSS this close are tied
 
     def forward(self) -> Iterator[Seen]:
         """Add the term that gains most for each coefficient."""
         walk = Walk(self._problem.qr, self._constraints, self._forced)
-        yield _seen(walk)
+        yield self._seen(walk)
         while moves := self._additions(walk):
             yield from self._best_moves(walk, moves)
             walk.take(self._choose(walk, moves))
@@ -60,15 +66,15 @@ class Greedy:
     def seqrep(self) -> Iterator[Seen]:
         """As `forward`, but after each step exchange terms until no single exchange gains."""
         walk = Walk(self._problem.qr, self._constraints, self._forced)
-        yield _seen(walk)
+        yield self._seen(walk)
         while moves := self._additions(walk):
-            if not self._constraints.plain:
+            if not self._constraints.plain or self._problem.glm is not None:
                 walk = self._exchanged(self._shed(walk.take(self._choose(walk, moves))))
             elif len(walk.fit.climb(self._free, 1).models):
                 walk.held = walk.fit.held.copy()
             else:
                 return
-            yield _seen(walk)
+            yield self._seen(walk)
             for without, others in self._exchanges(walk) if self._problem.nbest > 1 else ():
                 yield from self._best_moves(without, others)
 
@@ -85,19 +91,31 @@ class Greedy:
                 self._problem.note,
             )
         walk = Walk(self._problem.qr, self._constraints, self._forced | self._free)
-        yield _seen(walk := self._shed(walk))
-        while len((moves := walk.moves(self._free & walk.held)).term):
+        yield self._seen(walk := self._shed(walk))
+        while len((moves := self._moves(walk, self._free & walk.held)).term):
             if len(idle := moves.term[moves.rank == walk.fit.rank]):
                 walk.take(idle[-1])
                 continue
             yield from self._best_moves(walk, _only(moves, moves.rank <= self._problem.hi))
             walk.take(self._choose(walk, moves))
 
+    def _rss(self, walk: Walk) -> float:
+        return walk.fit.rss
+
+    def _is_perfect(self, walk: Walk) -> bool:
+        return walk.fit.perfect
+
+    def _moves(self, walk: Walk, allowed: Bools) -> Moves:
+        return walk.moves(allowed)
+
+    def _seen(self, walk: Walk) -> Seen:
+        return Seen(self._rss(walk), walk.fit.rank, walk.held.copy())
+
     def _choose(self, walk: Walk, moves: Moves) -> int:
         """The move that changes the RSS most favourably for each coefficient. Ties keep earlier columns."""
-        best = ((moves.rss - walk.fit.rss) / np.abs(moves.rank - walk.fit.rank)).argmin()
+        best = ((moves.rss - self._rss(walk)) / np.abs(moves.rank - walk.fit.rank)).argmin()
         norms = np.sqrt(moves.rss)
-        tied = moves.term[(moves.rank == moves.rank[best]) & (norms <= norms[best] + walk.fit.tolerance)]
+        tied = moves.term[(moves.rank == moves.rank[best]) & (norms <= norms[best] + self._tolerance)]
         return int(tied[-1] if walk.held[tied[0]] else tied[0])
 
     def _best_moves(self, walk: Walk, moves: Moves) -> Iterator[Seen]:
@@ -105,13 +123,11 @@ class Greedy:
         nbest = self._problem.nbest
         if len(moves.term) > _SORTED_WHOLE + nbest and not np.ptp(moves.rank):
             norms = np.sqrt(moves.rss)
-            moves = _only(moves, norms <= np.partition(norms, nbest)[nbest] + walk.fit.tolerance)
+            moves = _only(moves, norms <= np.partition(norms, nbest)[nbest] + self._tolerance)
         order, held = np.lexsort((moves.rss, moves.rank)), walk.held.copy()
         term, rss, rank = (values[order] for values in moves)
         best = rank.searchsorted(rank)
-        kept = (np.arange(len(rank)) < best + nbest) | (
-            np.sqrt(rss) <= np.sqrt(rss[best]) + walk.fit.tolerance
-        )
+        kept = (np.arange(len(rank)) < best + nbest) | (np.sqrt(rss) <= np.sqrt(rss[best]) + self._tolerance)
         for move in zip(rss[kept].tolist(), rank[kept].tolist(), term[kept].tolist(), strict=True):
             yield Seen(move[0], move[1], held, move[2])
 
@@ -123,7 +139,7 @@ class Greedy:
             for column in idle:
                 walk.take(column)
         while walk.fit.aliased:
-            moves = walk.moves(self._free & walk.held)
+            moves = self._moves(walk, self._free & walk.held)
             if not (moves.rank == walk.fit.rank).any():
                 break
             walk.take(moves.term[moves.rank == walk.fit.rank][-1])
@@ -131,8 +147,8 @@ class Greedy:
 
     def _additions(self, walk: Walk) -> Moves | None:
         """The moves that add rank. Failing any, a margin that adds none may let in a term that does."""
-        while not walk.fit.perfect and walk.fit.rank < self._problem.hi:
-            moves, rank = walk.moves(self._free & ~walk.held), walk.fit.rank
+        while not self._is_perfect(walk) and walk.fit.rank < self._problem.hi:
+            moves, rank = self._moves(walk, self._free & ~walk.held), walk.fit.rank
             gaining = _only(moves, (rank < moves.rank) & (moves.rank <= self._problem.hi))
             if len(gaining.term):
                 return gaining
@@ -146,22 +162,57 @@ class Greedy:
         """The walk less each term in turn, with the other terms that would restore its size."""
         for term in np.flatnonzero(self._free & walk.held & self._constraints.movable(walk.held)).tolist():
             without = walk.copy().take(term)
-            moves = without.moves(self._free & ~walk.held)
+            moves = self._moves(without, self._free & ~walk.held)
             yield without, _only(moves, moves.rank == walk.fit.rank)
 
     def _exchanged(self, walk: Walk) -> Walk:
         while True:
+            norm = math.sqrt(self._rss(walk))
             for without, moves in self._exchanges(walk):
-                if (np.sqrt(moves.rss) < math.sqrt(walk.fit.rss) - walk.fit.tolerance).any():
+                if (np.sqrt(moves.rss) < norm - self._tolerance).any():
                     walk = self._shed(without.take(self._choose(without, moves)))
                     break
             else:
                 return walk
 
 
+class GlmGreedy(Greedy):
+    """By deviance. A walk's own fit only judges rank."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        singles, hi = (
+            Constraints.singles(problem.qr.p),
+            problem.largest if problem.method == "backward" else problem.hi,
+        )
+        self._worker = GlmWorker.of(replace(problem, constraints=singles, criterion=None, lo=0, hi=hi))
+
+    def _rss(self, walk: Walk) -> float:
+        return float(self._deviances(_pivots(walk)[None])[0])
+
+    def _is_perfect(self, walk: Walk) -> bool:
+        return not self._rss(walk)
+
+    def _moves(self, walk: Walk, allowed: Bools) -> Moves:
+        term, _, rank = walk.moves(allowed)
+        models = walk.fit.held ^ (self._constraints.owner == term[:, None])
+        for i in np.flatnonzero(models.sum(axis=1) > rank):
+            models[i] = _pivots(walk.copy().take(term[i]))
+        return Moves(term, self._deviances(models), rank)
+
+    def _deviances(self, models: Bools) -> Floats:
+        """Of sets of independent columns. One that a bound shows not to be among its size's best gets inf."""
+        kept, sets = self._worker.incumbents, pack(models)
+        clear_incumbents(kept, kept.perfect[0])
+        self._worker.offer(sets)
+        best, _, shares = contenders(kept)
+        known = dict(zip(map(bytes, best), shares * self._problem.unit, strict=True))
+        return np.array([known.get(bytes(model), np.inf) for model in sets])
+
+
+def _pivots(walk: Walk) -> Bools:
+    return np.bincount(walk.fit.pivots, minlength=walk.fit.qr.p) > 0
+
+
 def _only(moves: Moves, keep: Bools) -> Moves:
     return Moves(moves.term[keep], moves.rss[keep], moves.rank[keep])
-
-
-def _seen(walk: Walk) -> Seen:
-    return Seen(walk.fit.rss, walk.fit.rank, walk.held.copy())

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ..arrays import Ints
 from ..checks import MOST_CELLS, MOST_MODELS, check_result_size, moderate, one_of, positive, variance, whole
 from ..core.constraints import Constraints
 from ..core.criteria import Criteria, Criterion, Scoring, check_criterion, criterion_name, full_variance
+from ..core.families import read_family
 from ..core.fit import rank_and_rss
 from ..core.qr import QR
 from ..core.ridge import with_ridge
@@ -34,6 +35,11 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "ridge": lambda value: moderate(value, "ridge", 10, zero=True),
     "cost": lambda value: moderate(value, "cost", 280, zero=True),
 }
+_OF_LEAST_SQUARES = {
+    "ridge": ".",
+    "sigma2": ", whose variance follows from its mean.",
+    "cost": ". A number as the criterion adds so much to the deviance for each coefficient.",
+}
 
 
 def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -45,6 +51,12 @@ def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     }
     if "cost" in options and "criterion" in options:
         raise InputError(Argument("cost"), " takes the place of ", Argument("criterion"), ". Give only one.")
+    if read_family(arguments.get("family", "gaussian")) is not None:
+        for name, reason in _OF_LEAST_SQUARES.items():
+            if name in options and (name != "ridge" or options[name]):
+                raise InputError(
+                    Argument(name), " is for least squares, not this ", Argument("family"), reason
+                )
     if "criterion" in arguments and "cost" not in options:
         options.setdefault("criterion", "bic")
     if options.get("ridge") and "sigma2" in options:
@@ -52,6 +64,13 @@ def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
             Argument("sigma2"), " is for Cp, which does not apply with a ", Argument("ridge"), "."
         )
     return options
+
+
+class Sample(NamedTuple):
+    """Some rows, in the form that a `Problem` holds them."""
+
+    qr: QR
+    glm: Observations | None = None
 
 
 @dataclass(eq=False)
@@ -104,9 +123,9 @@ class Problem:
             check_result_size(problem.nbest * (problem.hi + 1), qr.p)
         return problem
 
-    def on(self, qr: QR, lo: int) -> Problem:
+    def on(self, rows: Sample, lo: int) -> Problem:
         """The same sizes of other rows, from `lo` up."""
-        problem = replace(self, qr=qr, lo=lo)
+        problem = replace(self, qr=rows.qr, glm=rows.glm, lo=lo)
         problem.smallest = problem.rank(self.constraints.forced_positions)
         return problem
 

@@ -9,8 +9,10 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..core.fit import Fit
+from ..core.likelihood import maximise
 from ..core.qr import QR
-from .problem import Problem
+from ..kernels.tolerances import ROUNDING
+from .problem import Problem, Sample
 
 
 class Slopes(NamedTuple):
@@ -35,6 +37,26 @@ class Slopes(NamedTuple):
             residual @ (qr.mean[:width] - self.mean)
         ) ** 2
         return errors
+
+
+def mean_errors(problem: Problem, models: Bools, ranks: Ints, rows: Sample) -> Floats:
+    """Each model's mean squared error or mean deviance on other rows, once it is fitted to the problem's."""
+    if problem.glm is None or rows.glm is None:
+        return Slopes.of(problem, models, ranks).squared_errors(rows.qr) / rows.qr.weight
+    own, other, eta, deviances = problem.glm, rows.glm, None, []
+    for model in models:
+        qr = problem.factor(columns := np.flatnonzero(model))
+        pivots = Fit(qr, range(qr.p)).pivots
+        columns, precision = columns[pivots], qr.storage[pivots] / qr.noise[pivots] * ROUNDING
+        fit = maximise(
+            own.family, own.x[:, columns], own.y, own.weights, own.offset, own.intercept, eta, precision
+        )
+        eta, predicted = (
+            fit.eta,
+            fit.predictor(other.x[:, columns]) + (0 if other.offset is None else other.offset),
+        )
+        deviances.append(own.family.deviance(other.y, predicted, other.weights))
+    return np.array(deviances) / rows.qr.weight
 
 
 def _slopes(qr: QR, models: Bools, ranks: Ints) -> Floats:

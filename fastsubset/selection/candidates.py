@@ -13,19 +13,22 @@ import numpy as np
 from ..arrays import Bools, Ints
 from ..checks import one_of
 from ..core.constraints import Constraints, unpack
+from ..core.families import BINOMIAL, Family, read_family
 from ..core.qr import QR
 from ..core.unreduced import Unreduced, is_wide
 from ..data import Design, Schema, build_design, data_pair, missing_note
 from ..data.build import coded_on_all_rows, design_of_terms, read_data
 from ..data.design import Source
-from ..errors import InputError
-from ..models import LinearModel, constraints_of, qr_of
+from ..data.matrices import is_sparse
+from ..errors import Argument, InputError
+from ..models import GeneralizedLinearModel, LinearModel, constraints_of, model_of, qr_of
 from ..models.ridge import RidgeModel
+from ..search.glm_data import Observations
 from ..search.least_squares import check_width
 from ..search.problem import Problem, read_options
 from .names import CandidateNames
 
-Fitted = LinearModel | RidgeModel
+Fitted = LinearModel | GeneralizedLinearModel | RidgeModel
 
 _SPARE_ROWS = 4  # the most that any criterion keeps back from the largest size
 
@@ -45,7 +48,8 @@ def read_candidates(arguments: Mapping[str, Any], options: Mapping[str, Any]) ->
     """
     pair = data_pair(arguments["formula"], arguments["data"], arguments["X"], arguments["y"])
     reading = {name: arguments[name] for name in ("weights", "subset", "intercept")}
-    reading["borrow"] = bool(options.get("ridge"))
+    family = read_family(arguments["family"])
+    reading |= {"borrow": bool(options.get("ridge")), "binary": family == BINOMIAL}
     groups, force_in, force_out = arguments["groups"], arguments["force_in"], arguments["force_out"]
     by_term = one_of(arguments["by"], "by", ("term", "column")) == "term"
     if groups is not None and not by_term:
@@ -53,7 +57,7 @@ def read_candidates(arguments: Mapping[str, Any], options: Mapping[str, Any]) ->
     if force_out is None:
         design = build_design(*pair, **reading)
         if groups is None and force_in is None:
-            return Candidates(design, by_term, options)
+            return Candidates(design, by_term, family, options)
         named = (
             CandidateNames.of_terms(design.schema, groups)
             if by_term
@@ -67,7 +71,7 @@ def read_candidates(arguments: Mapping[str, Any], options: Mapping[str, Any]) ->
         design = design_of_terms(schema, source, present)
     else:
         design, named, present = _without_columns(*read_data(*pair, **reading), force_out)
-    candidates = Candidates(design, by_term, options)
+    candidates = Candidates(design, by_term, family, options)
     candidates.follow(named, present, *named.forced(force_in, force_out))
     return candidates
 
@@ -99,13 +103,24 @@ def _without_columns(schema: Schema, source: Source, force_out: Any) -> tuple[De
 class Candidates:
     """A design's terms, its columns, or groups of its terms."""
 
-    def __init__(self, design: Design, by_term: bool, options: Mapping[str, Any]) -> None:
-        self.design, self._by_term = design, by_term
+    def __init__(
+        self, design: Design, by_term: bool, family: Family | None, options: Mapping[str, Any]
+    ) -> None:
+        if family is not None:
+            if is_sparse(design.x):
+                raise InputError(
+                    "A sparse X is for least squares. For this ", Argument("family"), ", give X.toarray()."
+                )
+            family.check(design.y, design.weights, design.response)
+        self.design, self._by_term, self.family = design, by_term, family
         self.missing_note = missing_note(design.missing)
         self.searched = design.standalone() if by_term else design  # whose columns the search sees
         self.p = self.searched.p
-        self.wide = design.has_rows and is_wide(  # whether the rows are searched, and not their QR factor
-            self.searched.x, options.get("ridge", 0.0), options.get("method", "exhaustive")
+        # Whether least squares is better off with the rows than with their QR factor.
+        self.wide = (
+            family is None
+            and design.has_rows
+            and is_wide(self.searched.x, options.get("ridge", 0.0), options.get("method", "exhaustive"))
         )
         self.constraints = constraints_of(self.searched) if by_term else Constraints.singles(self.p)
         self._places: Ints | None = None  # each term's position in `names`, if some candidates have none
@@ -124,6 +139,11 @@ class Candidates:
         return list(self.design.schema.labels if self._by_term else self.design.columns)
 
     @property
+    def response(self) -> str:
+        """For a heading."""
+        return self.design.response + ("" if self.family is None else f" ({self.family.name})")
+
+    @property
     def forced_names(self) -> list[str]:
         return [self.names[j] for j in np.flatnonzero(self.held(self.constraints.forced_columns))]
 
@@ -134,7 +154,10 @@ class Candidates:
             check_width(self.constraints.free_count, hi - len(self.constraints.forced_positions))
 
     def problem(self, qr: QR, options: Mapping[str, Any]) -> Problem:
-        return Problem.of(qr, self.constraints, self.missing_note, **options)
+        rows, glm = self.searched, None
+        if self.family is not None:
+            glm = Observations(self.family, rows.x, rows.y, rows.weights, rows.offset, rows.intercept)
+        return Problem.of(qr, self.constraints, self.missing_note, glm=glm, **options)
 
     def settle(self, problems: Sequence[Problem], wanted: Ints | None) -> list[Problem]:
         """Once some problems of all the rows are searched, let go of the caller's X and the engine's copy.
@@ -168,9 +191,9 @@ class Candidates:
             design = self.design.select(np.flatnonzero(terms))
         else:
             design = self.design.select_columns(columns)
-        model = LinearModel(design, selected=True)
         if not problem.ridge:
-            return model
+            return model_of(design, self.family, selected=True)
+        model = LinearModel(design, selected=True)
         return RidgeModel(
             self.searched.select_columns(columns), problem.factor(columns), problem.ridge, model
         )

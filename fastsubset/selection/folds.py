@@ -1,4 +1,4 @@
-"""From the `cv` argument to each fold's rows, and from those to two QR factors.
+"""From the `cv` argument to each fold's rows, and from those to what a search takes of them.
 
 Where the splits allow it, a row is read only once.
 """
@@ -15,6 +15,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..checks import whole
+from ..core.families import Family
 from ..core.qr import QR, MagnitudeError, factorize, merge
 from ..core.unreduced import Unreduced
 from ..data import Design, missing_note, naming_missing
@@ -24,6 +25,9 @@ from ..data.values import Factor
 from ..errors import InputError
 from ..models import qr_of
 from ..models.reduction import inherited_precision, precision_of
+from ..search.glm_data import Observations
+from ..search.problem import Sample
+from .candidates import Candidates
 
 
 class Split(NamedTuple):
@@ -119,50 +123,58 @@ class Rows(NamedTuple):
     """A design's numbers, without the data that they came from."""
 
     x: Floats
-    y: Floats
+    y: Floats  # less the offset, unless there is a family
     weights: Floats | None
+    offset: Floats | None
     intercept: bool
+    family: Family | None
     precision: Floats | None  # judged from all the rows, since a few say little
     wide: bool  # whether some of the rows are left `Unreduced`
 
     @classmethod
-    def of(cls, design: Design, wide: bool) -> Rows:
-        precision = inherited_precision(design) if wide else precision_of(design)
-        return cls(design.x, design.target, design.weights, design.intercept, precision, wide)
-
-    def qr(self, rows: Ints) -> QR:
-        """The QR of some rows."""
-        weights = None if self.weights is None else self.weights[rows]
-        if self.wide:
-            return Unreduced(self.x, self.y[rows], weights, self.intercept, self.precision, rows)
-        x = self.x.take(rows, axis=0) if self.x.flags.c_contiguous else self.x.T.take(rows, axis=1).T
-        return factorize(x, self.y[rows], weights, self.intercept, self.precision)
-
-    def resample(self, counts: Ints) -> QR:
-        """Of each row so many times. For a factor it is quicker to take the counts as weights."""
-        if self.wide:
-            return self.qr(np.arange(len(counts)).repeat(counts))
-        weighted = self._replace(
-            weights=counts.astype(np.float64) * (1 if self.weights is None else self.weights)
+    def of(cls, candidates: Candidates) -> Rows:
+        design, family, wide = candidates.searched, candidates.family, candidates.wide
+        y, precision = (
+            design.y if family else design.target,
+            (inherited_precision if wide else precision_of)(design),
         )
-        return replace(weighted.qr(counts.nonzero()[0]), n=int(counts.sum()))
+        return cls(design.x, y, design.weights, design.offset, design.intercept, family, precision, wide)
+
+    def sample(self, rows: Ints) -> Sample:
+        y, weights = self.y[rows], None if self.weights is None else self.weights[rows]
+        if self.wide:
+            return Sample(Unreduced(self.x, y, weights, self.intercept, self.precision, rows))
+        x = self.x.take(rows, axis=0) if self.x.flags.c_contiguous else self.x.T.take(rows, axis=1).T
+        qr = factorize(x.astype(np.float64, copy=False), y, weights, self.intercept, self.precision)
+        if self.family is None:
+            return Sample(qr)
+        offset = None if self.offset is None else self.offset[rows]
+        return Sample(qr, Observations(self.family, x, y, weights, offset, self.intercept))
+
+    def resample(self, counts: Ints) -> Sample:
+        """Each row so many times. Where the rows are reduced, it is quicker to take the counts as weights."""
+        if self.wide or self.family:
+            return self.sample(np.arange(len(counts)).repeat(counts))
+        weights = counts.astype(np.float64) * (1 if self.weights is None else self.weights)
+        qr = self._replace(weights=weights).sample(counts.nonzero()[0]).qr
+        return Sample(replace(qr, n=int(counts.sum())))
 
 
 class Fold(NamedTuple):
-    train: QR
-    test: QR
+    train: Sample
+    test: Sample
 
 
-def folds_of(design: Design, splits: Sequence[Split], wide: bool) -> tuple[QR, Iterator[Fold]]:
+def folds_of(candidates: Candidates, splits: Sequence[Split]) -> tuple[QR, Iterator[Fold]]:
     """The QR of all the rows, and the folds in order. Each fold is made only when it is asked for."""
-    data = Rows.of(design, wide)
-    if wide:
-        each = (Fold(data.qr(split.training_rows(design.n)), data.qr(split.test)) for split in splits)
-        return qr_of(design, lazily=True), each
+    design, data = candidates.searched, Rows.of(candidates)
+    if data.wide or data.family:
+        each = (Fold(data.sample(split.training_rows(design.n)), data.sample(split.test)) for split in splits)
+        return qr_of(design, lazily=data.wide), each
     folds = _merged_folds(data, splits)
     try:
         first = next(folds)
-        whole = merge(first) if splits[0].train is None else qr_of(design)
+        whole = merge([first.train.qr, first.test.qr]) if splits[0].train is None else qr_of(design)
     except MagnitudeError:
         qr_of(design)  # refuses the column by its name
         raise
@@ -178,23 +190,23 @@ def _merged_folds(data: Rows, splits: Sequence[Split]) -> Iterator[Fold]:
             yield from _finish(data, run, np.flatnonzero(~tested))
             run, tested[:] = [], False
         if split.train is None:
-            run.append(data.qr(split.test))
+            run.append(data.sample(split.test).qr)
             tested[split.test] = True
         else:
-            yield Fold(data.qr(split.train), data.qr(split.test))
+            yield Fold(data.sample(split.train), data.sample(split.test))
     if run:
         yield from _finish(data, run, np.flatnonzero(~tested))
 
 
 def _finish(data: Rows, tests: list[QR], untested: Ints) -> Iterator[Fold]:
-    return _leave_each_out(tests, [data.qr(untested)] if len(untested) else [])
+    return _leave_each_out(tests, [data.sample(untested).qr] if len(untested) else [])
 
 
 def _leave_each_out(tests: list[QR], others: list[QR]) -> Iterator[Fold]:
     """By halves: k folds take 2k merges, and no QR goes through more than log₂ k of them."""
     rest = [merge(others)] if len(others) > 1 else others
     if len(tests) == 1:
-        yield Fold(rest[0], tests[0])
+        yield Fold(Sample(rest[0]), Sample(tests[0]))
         return
     half = len(tests) // 2
     yield from _leave_each_out(tests[:half], rest + tests[half:])

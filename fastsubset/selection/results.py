@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 
 _SCORES = ("rsq", "adjr2", "cp", "bic", "aic", "aicc")
+_GLM_SCORES = ("aic", "bic", "aicc")
 
 
 @cache
@@ -59,7 +60,7 @@ def _rule(problem: Problem) -> Criterion:
 def unranked_error(searched: Criterion, asked: Criterion) -> InputError:
     """The best models of each size include the best by any criterion, but the best by one need not."""
     advice = "Give best_subset that criterion, or use regsubsets, which serves them all."
-    if asked in ("rss", "rsq"):  # which favour the largest model, and so are no criteria
+    if asked in ("rss", "rsq", "deviance"):  # which favour the largest model, and so are no criteria
         advice = "Use regsubsets, which finds the best of each size."
     return InputError(
         f"This search ranked the models by {searched!r}, so the best by {asked!r} may not be among them."
@@ -105,7 +106,7 @@ class Subsets:
         self.optimal = problem.method == "exhaustive" and not state.subtrees
         self.nodes = state.nodes  # of the search tree; the count varies with the threads' timing
         self._problem, self._candidates, self._state = problem, candidates, state
-        self._size, self._rss = state.incumbents.size, state.incumbents.rss * problem.qr.unit
+        self._size, self._rss = state.incumbents.size, state.incumbents.rss * problem.unit
 
     def __repr__(self) -> str:
         return str(self.summary())
@@ -121,7 +122,8 @@ class Subsets:
         and `terms`, a tuple of names. EBIC adds `ebic`, a numeric penalty `criterion`, and `within` `weight`.
 
         With a ridge or a cost, `objective` is all that was minimised. A ridge leaves only `rss` and `rsq`
-        beside it, which are those of the shrunken coefficients.
+        beside it, which are those of the shrunken coefficients. For a binomial or Poisson response, the
+        columns are `deviance`, and `aic`, `bic` and `aicc` on the scale of R's `AIC()`.
         """
         import pandas as pd
 
@@ -146,16 +148,16 @@ class Subsets:
 
     @property
     def bound(self) -> pd.Series[float] | float:
-        """What no model can beat: a Series of RSS by size, or the criterion's value as it is in `table`.
+        """What no model can beat: a Series of RSS or deviance by size, or the criterion as in `table`.
 
         For a proved result it is the best found. After a time limit, it says how much could yet be gained.
         With a ridge or a cost, it bounds `objective`.
         """
         problem, bounds = self._problem, self._state.lower_bounds()
-        bounds = np.append(bounds * problem.qr.unit, np.full(problem.hi + 1 - len(bounds), np.inf))
+        bounds = np.append(bounds * problem.unit, np.full(problem.hi + 1 - len(bounds), np.inf))
         if problem.method != "exhaustive":
             bounds[self._size] = 0.0
-        bounds = bounds.clip(problem.qr.least_rss)
+        bounds = bounds.clip(problem.qr.least_rss if problem.glm is None else 0)
         bounds[: problem.lo if self.criterion is not None else max(problem.lo, 1)] = np.inf
         np.minimum.at(bounds, self._size[self._listed], self._rss[self._listed])
         sizes = np.flatnonzero(bounds < np.inf)
@@ -255,7 +257,7 @@ class Subsets:
 
         Returns
         -------
-        LinearModel or RidgeModel
+        LinearModel, GeneralizedLinearModel or RidgeModel
 
         Examples
         --------
@@ -283,7 +285,7 @@ class Subsets:
 
         Returns
         -------
-        LinearModel or RidgeModel
+        LinearModel, GeneralizedLinearModel or RidgeModel
             It has no predictors if that is best, unless `nvmin` or `force_in` rules that out.
 
         Examples
@@ -345,7 +347,8 @@ class Subsets:
         ----------
         criteria : str or list of str, optional
             Columns of `table`. The default is `rss`, `adjr2`, `cp` and `bic` after `regsubsets`, or with a
-            ridge `rss` and `objective`. It is the search's criterion after `best_subset`.
+            ridge `rss` and `objective`, or with a family `deviance`, `aic` and `bic`. It is the search's
+            criterion after `best_subset`.
 
         Returns
         -------
@@ -360,7 +363,12 @@ class Subsets:
 
         usual = [self._scale]
         if self.criterion is None:
-            usual = [name for name in ("rss", "objective", "adjr2", "cp", "bic") if name in self._scores]
+            usual = (
+                ["rss", "objective", "adjr2", "cp", "bic"]
+                if self._problem.glm is None
+                else ["deviance", "aic", "bic"]
+            )
+            usual = [name for name in usual if name in self._scores]
         scores = scale_columns(self.table, usual if criteria is None else criteria)
         finite = [str(name) for name, values in scores.items() if np.isfinite(values).any()]
         return criteria_by_size(scores, {name: self._best_size(name) for name in finite}, self._doubtful)
@@ -368,7 +376,7 @@ class Subsets:
     @property
     def _minimised(self) -> str:
         """The column of `table` that ranks the models of one size."""
-        return "objective" if self._problem.ridge else "rss"
+        return "objective" if self._problem.ridge else "rss" if self._problem.glm is None else "deviance"
 
     @property
     def _scale(self) -> str:
@@ -408,7 +416,7 @@ class Subsets:
         )
         how = "proved optimal" if self.optimal else "not proved: the search was stopped"
         how = how if self.method == "exhaustive" else f"{self.method} search, not proved"
-        return f"{aim} for {self._candidates.searched.response}, n = {self._problem.qr.n} ({how})"
+        return f"{aim} for {self._candidates.response}, n = {self._problem.qr.n} ({how})"
 
     @cached_property
     def _listed(self) -> slice:
@@ -464,7 +472,8 @@ class Subsets:
             own = Slopes.of(problem, self._columns[self._listed], size).squared_errors(problem.qr)
             scores = {"rss": own, "rsq": criteria.value("rsq", own, size), "objective": rss}
         else:
-            scores = {"rss": rss} | {name: criteria.leaps_value(name, rss, size) for name in _SCORES}
+            names = _SCORES if problem.glm is None else _GLM_SCORES
+            scores = {self._minimised: rss} | {name: criteria.leaps_value(name, rss, size) for name in names}
         if self.criterion is not None and self.criterion not in scores:
             scores[self._scale] = criteria.leaps_value(self.criterion, rss, size)
         if problem.within is not None and self.criterion is not None and problem.cost is None:

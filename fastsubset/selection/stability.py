@@ -46,6 +46,7 @@ def stability(
     *,
     X: Any = None,
     y: Any = None,
+    family: str = "gaussian",
     criterion: Criterion | None = None,
     n_resamples: int = 200,
     random_state: Any = None,
@@ -71,7 +72,7 @@ def stability(
 
     Parameters
     ----------
-    {formula, data, X, y, criterion}
+    {formula, data, X, y, family, criterion}
     n_resamples : int, default 200
         How many times to draw n of the n rows and search them.
     {random_state, nvmax, nvmin}
@@ -108,7 +109,7 @@ def stability(
         options.setdefault("nvmax", candidates.p)
     work = partial(
         choose_on_resample,
-        Rows.of(candidates.searched, candidates.wide),
+        Rows.of(candidates),
         candidates.constraints,
         options,
     )
@@ -144,7 +145,8 @@ def choose_on_resample(
     """The best model on one resample. The criterion's n counts repeated rows."""
     n, nvmin = len(data.y), options.get("nvmin", 0)
     counts = draw(seed, n)
-    problem = Problem.of(data.resample(counts), constraints, **{**options, "nvmin": 0})
+    qr, glm = data.resample(counts)
+    problem = Problem.of(qr, constraints, glm=glm, **{**options, "nvmin": 0})
     room = problem.room - int(
         np.count_nonzero(counts == 0)
     )  # any larger model would pass through every row drawn

@@ -20,6 +20,7 @@ def regsubsets(
     *,
     X: Any = None,
     y: Any = None,
+    family: str = "gaussian",
     nvmax: int | None = None,
     nvmin: int | None = None,
     nbest: int = 1,
@@ -45,7 +46,7 @@ def regsubsets(
 
     Parameters
     ----------
-    {formula, data, X, y, nvmax, nvmin}
+    {formula, data, X, y, family, nvmax, nvmin}
     nbest : int, default 1
         How many models of each size to find.
     {method, by, groups, force_in, force_out, weights, subset, intercept, sigma2, ridge}
@@ -81,6 +82,7 @@ def best_subset(
     *,
     X: Any = None,
     y: Any = None,
+    family: str = "gaussian",
     criterion: Criterion | None = None,
     nbest: int | None = None,
     within: float | None = None,
@@ -108,7 +110,7 @@ def best_subset(
 
     Parameters
     ----------
-    {formula, data, X, y, criterion}
+    {formula, data, X, y, family, criterion}
     nbest : int, optional
         How many models to find in all. By default one, or all that `within` admits.
     within : float, optional

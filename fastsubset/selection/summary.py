@@ -54,7 +54,10 @@ class Summary:
 
 
 def _numbers(name: str, values: Floats) -> list[str]:
-    if name in ("rss", "objective") and not ((values == 0) | ((values >= 1) & (values < 1e9))).all():
+    if (
+        name in ("rss", "objective", "deviance")
+        and not ((values == 0) | ((values >= 1) & (values < 1e9))).all()
+    ):
         return [f"{value:#.6g}" for value in values]
     return [f"{value:.3f}" for value in values]
 

@@ -17,7 +17,7 @@ from ..docstrings import shared_parameters
 from ..errors import Argument, InputError, warn
 from ..run.executor import Executor
 from ..search.problem import Problem, read_options
-from ..search.refit import Slopes
+from ..search.refit import mean_errors
 from ..search.state import Models
 from ..tables import frame, matrix
 from .candidates import Candidates, Fitted, read_candidates
@@ -36,6 +36,7 @@ def cross_validate(
     *,
     X: Any = None,
     y: Any = None,
+    family: str = "gaussian",
     cv: Any = 10,
     cv_groups: Any = None,
     random_state: Any = None,
@@ -59,7 +60,7 @@ def cross_validate(
 
     Parameters
     ----------
-    {formula, data, X, y}
+    {formula, data, X, y, family}
     cv : int, scikit-learn splitter or iterable of (train, test), default 10
         A number of folds, or the splits themselves, by row position or mask. `cv=len(data)` leaves out one
         row at a time. A splitter shuffles by its own seed, and not by `random_state`.
@@ -95,7 +96,7 @@ def cross_validate(
     if fewest <= design.intercept:
         raise _too_few_rows(0, design, fewest)
     candidates.check_width(each[0], fewest)
-    qr, folds = folds_of(candidates.searched, splits, candidates.wide)
+    qr, folds = folds_of(candidates, splits)
     problems = [candidates.problem(qr, options) for options in each]
     trained = [_within_training(problem, design, fewest) for problem in problems]
     with runner:
@@ -105,6 +106,11 @@ def cross_validate(
     if not (found := curves[0].found).rss[-1]:
         warn(f"A model of size {found.size[-1]} fits perfectly, so the sizes end there.")
     errors, weight, finished = map(np.array, zip(*scores, strict=True))
+    if endless := np.count_nonzero(np.isinf(errors).any(axis=0)):
+        warn(
+            f"At {endless} of {errors.shape[1]} sizes the deviance is infinite: a fold's model separates its"
+            " training rows, and is certain of a test row that it gets wrong."
+        )
     warn_if_stopped(finished := np.append(finished, [curve.finished for curve in curves]))
     wanted = np.vstack([curve.found.sets for curve in curves]) if problems[0].ridge else None
     settled = candidates.settle(trained, wanted)
@@ -196,11 +202,12 @@ class CrossValidation:
         self._by_fold = errors
         share = weight / weight.sum()
         self._error: Floats = (share[:, None] * errors).sum(axis=0)
-        spread = np.hypot.reduce(np.sqrt(share)[:, None] * (errors - self._error), axis=0)
+        with np.errstate(invalid="ignore"):  # an infinite error has no spread
+            spread = np.hypot.reduce(np.sqrt(share)[:, None] * (errors - self._error), axis=0)
         self._se: Floats = spread / np.sqrt(len(errors) - 1 or np.nan)
 
     def __repr__(self) -> str:
-        response, count = self._candidates.searched.response, len(self._by_fold)
+        response, count = self._candidates.response, len(self._by_fold)
         ridge = f" with a ridge of {self._ridge[0]:g}" * bool(self._ridge[0] and not self._by_ridge)
         heading = f"Cross-validation for {response}{ridge} in {count} {'folds' if count > 1 else 'fold'}"
         shown = self.table.iloc[:, 0].unstack("ridge") if self._by_ridge else self.table
@@ -215,10 +222,13 @@ class CrossValidation:
     def table(self) -> pd.DataFrame:
         """One row a size, from 0 or the size of the forced terms. For a list of ridges, a `(ridge, size)`.
 
-        `mse` is the mean squared error over all test rows, weighted by `weights`. `se` is its standard error,
-        from the spread between folds, and is NaN for a single split.
+        `mse` is the mean squared error over all test rows, weighted by `weights`. For a binomial or Poisson
+        response, `deviance` takes its place, and is a mean likewise. `se` is its standard error, from the
+        spread between folds, and is NaN for a single split.
         """
-        return frame({"mse": self._error, "se": self._se}, self._index)
+        return frame(
+            {"deviance" if self._candidates.family else "mse": self._error, "se": self._se}, self._index
+        )
 
     @property
     def folds(self) -> pd.DataFrame:
@@ -276,7 +286,7 @@ class CrossValidation:
 
         Returns
         -------
-        LinearModel or RidgeModel
+        LinearModel, GeneralizedLinearModel or RidgeModel
             The model of that size that the search finds on all rows.
 
         Examples
@@ -304,7 +314,7 @@ class CrossValidation:
 
         Returns
         -------
-        LinearModel or RidgeModel
+        LinearModel, GeneralizedLinearModel or RidgeModel
 
         Examples
         --------
@@ -384,7 +394,7 @@ class Score(NamedTuple):
 def score_fold(curves: Sequence[Curve], fold: Fold, executor: Executor) -> Score:
     """Repeat on a fold each problem that was posed on all rows."""
     errors, finished = zip(*(_score(curve, fold, executor) for curve in curves), strict=True)
-    return Score(np.concatenate(errors) / fold.test.weight, fold.test.weight, list(finished))
+    return Score(np.concatenate(errors), fold.test.qr.weight, list(finished))
 
 
 def _score(curve: Curve, fold: Fold, executor: Executor) -> tuple[Floats, bool]:
@@ -393,13 +403,13 @@ def _score(curve: Curve, fold: Fold, executor: Executor) -> tuple[Floats, bool]:
     for lo in (curve.problem.lo, 0):
         state = executor.solve(problem := curve.problem.on(fold.train, lo))
         sets, ranks, rss = state.incumbents
-        models = unpack(sets, fold.train.p)
+        models = unpack(sets, problem.qr.p)
         reached = _sizes_on_all_rows(curve.problem, models, ranks)
         if (reached <= sizes[0]).any():
             break
     order = np.lexsort((-rss, reached))
     chosen = order[(reached[order].searchsorted(sizes, side="right") - 1).clip(0)]
-    return Slopes.of(problem, models, ranks).squared_errors(fold.test)[chosen], not state.subtrees
+    return mean_errors(problem, models, ranks, fold.test)[chosen], not state.subtrees
 
 
 def _sizes_on_all_rows(whole: Problem, models: Bools, ranks: Ints) -> Ints:
