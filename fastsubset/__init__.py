@@ -22,7 +22,7 @@ from .errors import FastsubsetWarning, InputError, Interrupted
 if TYPE_CHECKING:
     from . import datasets
     from .data.reduced import Reduced
-    from .models import GeneralizedLinearModel, LinearModel, anova, compare, glm, lm
+    from .models import AveragedModel, GeneralizedLinearModel, LinearModel, anova, compare, glm, lm
     from .models.reduced import from_covariance, reduce
     from .models.ridge import RidgeModel
     from .selection.many import ManySubsets, regsubsets_many
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 
 __all__ = [
+    "AveragedModel",
     "CrossValidation",
     "FastsubsetWarning",
     "GeneralizedLinearModel",

@@ -18,6 +18,7 @@ from ..core.constraints import unpack
 from ..core.criteria import Criterion
 from ..docstrings import shared_parameters
 from ..errors import Argument, InputError, Interrupted, warn
+from ..models import AveragedModel
 from ..run.estimate import seconds_left
 from ..run.executor import Executor
 from ..search.problem import Problem, most_within, read_options
@@ -119,7 +120,8 @@ class Subsets:
         """One row a model, indexed by `(size, rank)`.
 
         The columns are `rss`, `rsq`, `adjr2`, `cp` and `bic` as in leaps, `aic` as in R's `step`, `aicc`,
-        and `terms`, a tuple of names. EBIC adds `ebic`, a numeric penalty `criterion`, and `within` `weight`.
+        and `terms`, a tuple of names. EBIC adds `ebic`, and a numeric penalty `criterion`. `within` adds
+        `delta`, the criterion's distance from the best, and `weight`.
 
         With a ridge or a cost, `objective` is all that was minimised. A ridge leaves only `rss` and `rsq`
         beside it, which are those of the shrunken coefficients. For a binomial or Poisson response, the
@@ -142,9 +144,7 @@ class Subsets:
     @property
     def importance(self) -> pd.Series[float]:
         """For each candidate, the summed Akaike weight of the models that hold it. It needs `within`."""
-        if "weight" not in self._scores:
-            raise InputError("importance needs the weights that within= gives for a likelihood criterion.")
-        return series(self._scores["weight"] @ self._held, self._candidates.names, "importance")
+        return series(self._weights("importance") @ self._held, self._candidates.names, "importance")
 
     @property
     def bound(self) -> pd.Series[float] | float:
@@ -309,6 +309,25 @@ class Subsets:
         winner = self._winner(problem, problem.criterion)
         self._problem.warn_if_capped(self._size[winner], self._rss[winner])
         return self._model(winner)
+
+    def average(self) -> AveragedModel:
+        """Average the models by their Akaike weights. It needs `within`.
+
+        Returns
+        -------
+        AveragedModel
+
+        Examples
+        --------
+        >>> import fastsubset as fs
+        >>> near = fs.best_subset("mpg ~ wt + hp + qsec", fs.datasets.load("mtcars"), within=2)
+        >>> near.average().coef.round(2).to_dict()
+        {'(Intercept)': 28.47, 'wt': -4.44, 'hp': -0.02, 'qsec': 0.47}
+        """
+        weights, candidates = self._weights("average"), self._candidates
+        if not len(weights):
+            raise InputError("The time limit ended the search before it found a model.")
+        return AveragedModel(candidates.searched, candidates.family, self._columns[self._listed], weights)
 
     @shared_parameters
     def plot(self, scale: str | None = None, *, ax: Axes | None = None) -> Axes:
@@ -477,8 +496,17 @@ class Subsets:
         if self.criterion is not None and self.criterion not in scores:
             scores[self._scale] = criteria.leaps_value(self.criterion, rss, size)
         if problem.within is not None and self.criterion is not None and problem.cost is None:
+            values = scores[self._scale]  # the best is first, and is -inf if it fits perfectly
+            scores["delta"] = np.abs(
+                np.subtract(values, values[:1], np.zeros(len(rss)), where=values != values[:1])
+            )
             scores["weight"] = criteria.akaike_weights(self.criterion, rss, size)
         return scores
+
+    def _weights(self, user: str) -> Floats:
+        if "weight" not in self._scores:
+            raise InputError(f"{user} needs the weights that within= gives for a likelihood criterion.")
+        return self._scores["weight"]
 
 
 def solved(
