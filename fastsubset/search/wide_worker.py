@@ -13,6 +13,7 @@ from ..errors import Argument, InputError
 from ..kernels.compiler.simd import VECTOR
 from ..kernels.memory import borrowed, padded
 from ..kernels.tree.state import Incumbents
+from ..kernels.wide.scans import MOST_PAIRED
 from ..kernels.wide.search import advance, record_model
 from ..kernels.wide.state import METER, NODE, Found, Inputs, Path, Scratch, Search, Stack, Working
 from .problem import Problem
@@ -84,7 +85,7 @@ class WideWorker:
         stack, meter, self._inherited = self.search.stack, self._meter, subtree.bounds
         stack.fixed[0], stack.free[0] = self._of_terms(subtree.fixed), self._of_terms(subtree.free)
         lo = max(subtree.lo, self._problem.lo)
-        stack.nodes[0] = lo, subtree.hi, -1, 0, 0, 0, subtree.bound, 0.0, 0.0
+        stack.nodes[0] = lo, subtree.hi, -1, 0, 0, 0, 0, subtree.bound, 0.0, 0.0
         meter["level"] = meter["bottom"] = meter["rounds"] = meter["swaps_from"] = meter["found"] = 0
         meter["cold"], meter["swapped"], meter["shares_from"] = True, -1, int(meter["work"]) + LEAST_SHARED
 
@@ -128,11 +129,10 @@ class WideWorker:
         base = unpack(found.base, constraints.count)
         size = int(self.inputs.rank[base].sum())
         for i in found.bound[:count].argsort():
-            held, term = base.copy(), int(found.term[i])
-            if found.bound[i] > self.inputs.cutoffs[size + (term >= 0)]:
+            held, added = base.copy(), found.terms[i][found.terms[i] >= 0]
+            if found.bound[i] > self.inputs.cutoffs[size + len(added)]:
                 break
-            if term >= 0:
-                held[term] = True
+            held[added] = True
             held = (
                 held
                 if self._alike and constraints.plain
@@ -162,7 +162,7 @@ def too_large() -> InputError:
 
 def _allocate(owner: object, inputs: Inputs, most: int) -> Search:
     """Only what is used of the arrays by level and by slot takes memory."""
-    terms, rows, length = len(inputs.rank), len(inputs.lanes.y), most + 1
+    terms, rows, length = len(inputs.rank), len(inputs.lanes.y), most + 2
     words, levels = terms // 64 + 1, most + 3
     slots = max(2, min(int(inputs.rank.sum()), 2 * most + SPARE_SLOTS))
     width = padded(slots + 2)
@@ -182,10 +182,13 @@ def _allocate(owner: object, inputs: Inputs, most: int) -> Search:
         top=np.empty(length),
         wanted=np.empty(_MOST_WANTED + 1, np.int64),
         wanted_worth=np.empty(_MOST_WANTED + 1),
+        listed=np.empty(terms + 1, np.int64),
+        paired=np.empty(MOST_PAIRED, np.int64),
+        products=np.empty(MOST_PAIRED),
         tableau=squares[1],
         vectors=np.empty((2, max(width, length))),
         places=np.empty((2, width), np.int64),
         nothing=np.zeros(words, np.int64),
     )
-    found = Found(np.empty(words, np.int64), np.empty(terms + 1, np.int64), np.empty(terms + 1))
+    found = Found(np.empty(words, np.int64), np.empty((terms + 1, 2), np.int64), np.empty(terms + 1))
     return Search(inputs, stack, path, working, scratch, found, np.zeros(1, METER))

@@ -1,8 +1,9 @@
 """The perspective bound, checked on every free term.
 
 For any vector r, a model's objective is at least 2r'y − r'r less the worth of each of its terms, which is
-the squared norm of the term's products with r, over the ridge. Each product is taken at its largest within
-the lane's error and the rounding of r. So a size's bound needs only the greatest worths.
+the squared norm of the term's products with r, over the ridge. With the best multiple of r, that is
+(r'y)² / (r'r + the worths). So a size's bound needs only the greatest worths. Each product is taken at its
+largest within the lane's error and the rounding of r.
 """
 
 import math
@@ -14,6 +15,7 @@ from ..tree.state import EPS, Set
 from .lanes import aim_at_residual, product, product_work
 from .state import Search
 
+_WANTED = 20
 _STALE = 0.9  # likewise: products are not taken again for a term that is sure to be worth less
 _LEAST_LISTED = 0.8  # of the relaxation's worth; a term that is worth less is taken to be worth that
 
@@ -28,8 +30,8 @@ def put(s: Search, terms: Set, term: int, held: bool) -> None:
 
 
 @kernel
-def _aim(s: Search) -> tuple[float, float, float]:
-    """Take the relaxation's residual. Returns 2r'y − r'r, its norm, and the norm of its rounding."""
+def _aim(s: Search) -> tuple[float, float]:
+    """Take the relaxation's residual. Returns its norm, and that of its rounding."""
     w, meter, lanes, previous = s.working, s.meter[0], s.inputs.lanes, s.scratch.previous
     lost = aim_at_residual(lanes, w.lane, w.coef, meter.slots, s.scratch.probe)
     cross, squares, moved = splat(0.0), splat(0.0), splat(0.0)
@@ -41,7 +43,8 @@ def _aim(s: Search) -> tuple[float, float, float]:
     meter.travelled = (meter.travelled + math.sqrt(total(moved))) * (1 + 8 * EPS)
     meter.work += 2 * meter.slots * product_work(lanes) + 2 * len(previous)
     norm = math.sqrt(total(squares))
-    return 2 * total(cross) - total(squares) - lanes.rounding * (1 + norm) * norm, norm, lost
+    meter.cross = max(total(cross) - lanes.rounding * norm, 0.0)
+    return norm, lost
 
 
 @inline
@@ -76,14 +79,16 @@ def _want(s: Search, term: int, worth: float, most: int) -> None:
 def _survey(s: Search, level: int, depth: int, care: float) -> None:
     """List the greatest worths. A term keeps its last products while they show it is worth below `care`."""
     meter, node, inputs, free = s.meter[0], s.stack.nodes[level], s.inputs, s.stack.free[level]
-    value, norm, lost = _aim(s)
+    norm, lost = _aim(s)
+    spent = norm * norm
     for i in range(node["size"]):
-        value -= _squares(s, s.path.lane[i], 1, norm, lost) / inputs.ridge
+        spent += _squares(s, s.path.lane[i], 1, norm, lost) / inputs.ridge
     entry, top, reaches = inputs.ridge * meter.knee * meter.knee, s.scratch.top, s.scratch.reach
     for i in range(depth):
         top[i] = _LEAST_LISTED * entry
-    most, room = min(len(s.scratch.wanted) - 1, 16 + meter.slots // 4), node.hi - node["size"]
-    meter.base, meter.wanted, inverse, strongest, live, taken = value, 0, 1 / inputs.ridge, -1.0, 0, 0
+    most, room = min(len(s.scratch.wanted) - 1, _WANTED + meter.slots // 4), node.hi - node["size"]
+    meter.spent = spent * (1 + inputs.lanes.rounding)
+    meter.wanted, inverse, strongest, live, taken = 0, 1 / inputs.ridge, -1.0, 0, 0
     for word in range(len(free)):
         bits = free[word]
         while bits:
@@ -113,7 +118,7 @@ def _survey(s: Search, level: int, depth: int, care: float) -> None:
 
 
 @kernel
-def _drop_weak_terms(s: Search, level: int, lone: float, least: float) -> None:
+def _drop_weak_terms(s: Search, level: int, lone: float, least: float, spare: float) -> None:
     """Those that would lift the bound past every cutoff in taking the place of the weakest listed."""
     meter, inputs, free = s.meter[0], s.inputs, s.stack.free[level]
     for word in range(len(free)):
@@ -121,9 +126,16 @@ def _drop_weak_terms(s: Search, level: int, lone: float, least: float) -> None:
         while bits:
             term, bits = 64 * word + lowest_bit(bits), bits & (bits - 1)
             rank, reach = inputs.rank[term], s.scratch.reach[term] + meter.travelled
-            if rank and reach * reach < inputs.ridge * max(rank * lone, rank * least - meter.gap):
+            if rank and reach * reach < inputs.ridge * max(rank * lone, rank * least - spare):
                 put(s, free, term, False)
                 s.stack.nodes[level].live -= rank
+
+
+@inline
+def worth_needed(s: Search, size: int) -> float:
+    """By the last check, a model of this size is wanted only if its free terms are worth so much in all."""
+    cutoff, meter = s.inputs.cutoffs[size], s.meter[0]
+    return float(meter.cross * meter.cross / cutoff - meter.spent if cutoff > 0 else math.inf)
 
 
 @kernel
@@ -133,19 +145,20 @@ def check(s: Search, level: int, excess: float) -> None:
     size, depth = node["size"], min(node.hi - node["size"], len(top))
     entry = s.inputs.ridge * meter.knee * meter.knee
     _survey(s, level, depth, entry + excess if -entry < excess < 0 else _STALE * entry)
-    bound, lo, hi, gap, lone, least = meter.base, node.hi + 1, -1, -math.inf, math.inf, math.inf
-    base = slope = 0.0
+    lo, hi, worths, lone, least, most = node.hi + 1, -1, 0.0, math.inf, math.inf, 0.0
     for k in range(size + 1, node.hi + 1):
         worth = top[min(k - size, depth) - 1]
-        bound -= worth * (1 + EPS * 8)
-        short = s.inputs.cutoffs[k] - max(bound, node.floor)
-        if k >= node.lo and short >= 0:
-            short = s.inputs.cutoffs[k] - bound
-            lo, hi, lone, least = min(lo, k), k, min(lone, worth - short), min(least, worth)
-            if short > gap or k == lo:
-                gap, base, slope = short, bound + worth * k, worth
-                if base - slope * k > node.base - node.slope * k:
-                    node.base, node.slope = base, slope
-    node.lo, node.hi, meter.gap = lo, hi, gap
+        worths += worth
+        spare = worths * (1 + s.inputs.lanes.rounding) - worth_needed(s, k)
+        if k >= node.lo and spare >= 0:
+            lo, hi, lone, least, most = min(lo, k), k, min(lone, worth - spare), worth, max(most, spare)
+            scale = meter.cross / (meter.spent + worths * (1 + s.inputs.lanes.rounding))
+            bound = scale * meter.cross
+            if k == lo or s.inputs.cutoffs[k] - bound > meter.gap:
+                meter.gap = s.inputs.cutoffs[k] - bound
+                if bound > node.base - node.slope * k:
+                    node.slope = scale * scale * worth
+                    node.base = bound + node.slope * k
+    node.lo, node.hi = lo, hi
     if lo <= hi and (lone > 0 or len(s.inputs.first) < len(s.inputs.lanes.step)):
-        _drop_weak_terms(s, level, lone, least)
+        _drop_weak_terms(s, level, lone, least, most)

@@ -6,18 +6,16 @@ The lanes are not quite the columns. If they differ by e in all, a model's root 
 
 import math
 
-from ..compiler.jit import cold, inline, kernel
+from ..compiler.jit import cold, kernel
 from ..compiler.simd import lowest_bit
-from ..terms import MARGINS, places
-from ..tree.sets import has, union
 from ..tree.state import Set
 from .lanes import cross_products, product_work
 from .state import Search
 
 
 @kernel
-def append(s: Search, size: int, term: int, lane: int) -> None:
-    """Put a lane after the first so many of the path."""
+def try_lane(s: Search, size: int, term: int, lane: int) -> None:
+    """Give a lane the row and the effect that follow the path's first so many."""
     path, lanes, row = s.path, s.inputs.lanes, s.path.lower[size]
     path.lane[size], path.term[size] = lane, term
     cross_products(lanes, lane, path.lane, size + 1, row, s.scratch.probe)
@@ -30,13 +28,20 @@ def append(s: Search, size: int, term: int, lane: int) -> None:
         pivot, cross = pivot - row[i] * row[i], cross - row[i] * path.effect[i]
     row[size] = 1 / math.sqrt(pivot) if pivot > 0 else math.nan
     path.effect[size] = cross * row[size]
+    s.meter[0].work += (size + 1) * (product_work(lanes) + size) + 40
+
+
+@kernel
+def append(s: Search, size: int, term: int, lane: int) -> None:
+    """Put a lane after the first so many of the path."""
+    path, lanes = s.path, s.inputs.lanes
+    try_lane(s, size, term, lane)
     path.objective[size + 1] = path.objective[size] - path.effect[size] * path.effect[size]
     path.errors[size + 1] = path.errors[size] + lanes.error[lane] * lanes.error[lane]
     work = s.scratch.vectors[0]
     for i in range(size + 1):
         work[i] = i == size
     path.trace[size + 1] = path.trace[size] + _solve_back(s, size + 1)
-    s.meter[0].work += (size + 1) * (product_work(lanes) + 2 * size)
 
 
 @kernel
@@ -79,50 +84,8 @@ def extend(s: Search, level: int, known: Set) -> bool:
             node["size"] += inputs.rank[term]
             if node["size"] > node.hi:
                 return True
-            if node["size"] >= len(s.path.lane):
+            if node["size"] + 1 >= len(s.path.lane):
                 return False
             for i in range(inputs.rank[term]):
                 append(s, size + i, term, inputs.first[term] + i)
     return True
-
-
-@cold
-def note(s: Search, base: Set, term: int, bound: float) -> None:
-    """Leave a model to be fitted. All that wait have one `base`."""
-    meter = s.meter[0]
-    if not meter.found:
-        union(s.found.base, base, base)
-    s.found.term[meter.found], s.found.bound[meter.found] = term, bound
-    meter.found += 1
-
-
-@inline
-def enters_alone(s: Search, fixed: Set, term: int) -> bool:
-    """Whether a term, with its margins, adds just one to the size."""
-    needs, added = s.inputs.needs, s.inputs.rank[term]
-    if len(needs.owner):
-        for i in places(needs, term, MARGINS):
-            added += 0 if has(fixed, needs.items[i]) else s.inputs.rank[needs.items[i]]
-    return bool(added == 1 and s.inputs.rank[term] == 1)
-
-
-@kernel
-def scan_singles(s: Search, level: int, trying: bool) -> int:
-    """Count the additions of one column that the last check left open, and note the good ones if `trying`."""
-    meter, size, count = s.meter[0], s.stack.nodes[level]["size"], 0
-    fixed, free, cutoff = s.stack.fixed[level], s.stack.free[level], s.inputs.cutoffs[size + 1]
-    needed = (meter.base - cutoff) * s.inputs.ridge
-    for word in range(len(free)):
-        bits = free[word]
-        while bits:
-            term, bits = 64 * word + lowest_bit(bits), bits & (bits - 1)
-            reach = s.scratch.reach[term] + meter.travelled
-            if reach * reach < needed or not enters_alone(s, fixed, term):
-                continue
-            count += 1
-            if trying:
-                append(s, size, term, s.inputs.first[term])
-                bound = least_objective(s, size + 1)
-                if bound <= cutoff:
-                    note(s, fixed, term, bound)
-    return count

@@ -13,16 +13,24 @@ from ..tree.incumbents import record
 from ..tree.sets import difference, has, union
 from ..tree.state import SHARE, STOP, Incumbents, Set
 from .bound import check, put
-from .path import extend, least_objective, note, scan_singles
+from .lanes import product_work
+from .path import extend, least_objective
 from .relaxation import relax
+from .scans import list_open, note, scan_pairs, scan_singles
 from .state import FREE, Search
 from .tableau import choose_term, try_swaps
 from .working import admit, make_room, mark_states, save_solution, take_up
 
 _MOST_ROUNDS, _BLIND_ROUNDS = 40, 3  # that grow the working set at one node; with no cutoff yet
-_FEW_PRODUCTS = 500
-_SHORTFALL = 0.3  # the share of its gap that a node may owe to terms outside the working set
-_SWAPS_SHARE = 0.03  # of the work
+_CHEAP_CHECK = 15_000
+_CHEAP_SCAN = 10_000
+_LONGEST_SCAN = 200_000_000
+_SCAN_SHARE = 0.5
+_LEANING = 1.0
+_HOPEFUL = 0.5
+_COLD = 0.5
+_SHORTFALL = 0.5  # the share of its gap that a node may owe to terms outside the working set
+_SWAPS_SHARE = 0.02  # of the work
 _NODE_WORK = 300
 
 
@@ -32,6 +40,7 @@ def _push(s: Search, level: int) -> None:
     stack, node, child = s.stack, s.stack.nodes[level], s.stack.nodes[level + 1]
     child.lo, child.hi, child["size"], child.live = node.lo, node.hi, node["size"], node.live
     child.source, child.floor, child.base, child.slope = node.source, node.floor, node.base, node.slope
+    child.since = s.meter[0].work
     union(stack.fixed[level + 1], stack.fixed[level], stack.fixed[level])
     union(stack.free[level + 1], stack.free[level], stack.free[level])
     s.meter[0].level += 1
@@ -59,7 +68,7 @@ def _trim(s: Search, level: int) -> None:
     if node.lo <= node["size"] <= node.hi:
         bound = least_objective(s, node["size"])
         if bound <= cutoffs[node["size"]]:
-            note(s, s.stack.fixed[level], -1, bound)
+            note(s, s.stack.fixed[level], -1, -1, bound)
     node.lo = max(node.lo, node["size"] + 1)
     while node.lo <= node.hi and max(node.floor, node.base - node.slope * node.hi) > cutoffs[node.hi]:
         node.hi -= 1
@@ -69,19 +78,33 @@ def _trim(s: Search, level: int) -> None:
 
 @inline
 def _is_worth_checking(s: Search, level: int, excess: float) -> bool:
-    """Other terms can only lower the value, so far enough below the cutoff a check rules nothing out."""
+    """Other terms can only lower the value, so far enough below the cutoff a check rules out little."""
     meter, node = s.meter[0], s.stack.nodes[level]
-    hopeful = excess > -s.inputs.ridge * meter.knee * meter.knee
-    return bool(hopeful or meter.cold or node.hi == node["size"] + 1 or not meter.knee)
+    if meter.cold or node.hi == node["size"] + 1 or node.live * product_work(s.inputs.lanes) < _CHEAP_CHECK:
+        return True
+    return bool(not meter.knee or excess > -_HOPEFUL * s.inputs.ridge * meter.knee * meter.knee)
 
 
 @cold
-def _singles_pay(s: Search, level: int) -> bool:
-    """Whether the relaxation leans on additions of one column, and few of them are left to look at."""
-    node = s.stack.nodes[level]
-    if node.lo != node["size"] + 1 or s.meter[0].added >= 2:
+def _scans(s: Search, level: int, needed: bool) -> bool:
+    """Settle the window's least size if that is `needed`, or if the relaxation leans on it and it pays.
+
+    It pays once the node, with the branches that it has shed, has cost about as much.
+    """
+    meter, node = s.meter[0], s.stack.nodes[level]
+    added = node.lo - node["size"]
+    if not needed and (added > 2 or meter.added >= added + _LEANING or meter.gap == math.inf):
         return False
-    return bool(scan_singles(s, level, False) * node["size"] <= 2 * node.live + _FEW_PRODUCTS)
+    count, work = list_open(s, level)
+    if not needed and work > min(_SCAN_SHARE * (meter.work - node.since) + _CHEAP_SCAN, _LONGEST_SCAN):
+        return False
+    if added == 1:
+        scan_singles(s, level, count)
+    elif not scan_pairs(s, level, count):
+        node.since = meter.work
+        return False
+    node.lo += 1
+    return True
 
 
 @cold
@@ -91,7 +114,9 @@ def _grows(s: Search, level: int, excess: float) -> bool:
     if meter.gap == math.inf:
         short = meter.rounds <= _BLIND_ROUNDS
     else:
-        short = meter.rounds <= _MOST_ROUNDS and meter.gap + excess > _SHORTFALL * meter.gap
+        worth = s.inputs.ridge * meter.knee * meter.knee
+        scale = min(meter.gap, _COLD * worth) if meter.cold else meter.gap
+        short = meter.rounds <= _MOST_ROUNDS and meter.gap + excess > _SHORTFALL * scale
     if not (short and meter.wanted):
         return False
     make_room(s, meter.wanted)
@@ -114,19 +139,18 @@ def _round(s: Search, level: int) -> int:
     if node.lo > node.hi:
         return -1
     mark_states(s, level)
-    last = node.hi == node["size"] + 1
-    if not (last and _singles_pay(s, level)):
-        if _grows(s, level, excess):
-            return -1
-        if meter.work >= meter.swaps_from and meter.swapped != meter.nodes:
-            before, meter.swapped = meter.work, meter.nodes
-            try_swaps(s, level)
-            meter.swaps_from = meter.work + int((meter.work - before) / _SWAPS_SHARE)
+    if (not meter.cold or node.lo == node.hi) and _scans(s, level, False):
+        return -1
+    if meter.found or _grows(s, level, excess):
+        return -1
+    if meter.work >= meter.swaps_from and meter.swapped != meter.nodes:
+        before, meter.swapped = meter.work, meter.nodes
+        try_swaps(s, level)
+        meter.swaps_from = meter.work + int((meter.work - before) / _SWAPS_SHARE)
         if meter.found:
             return -1
-    if last or _singles_pay(s, level) or (node.lo == node["size"] + 1 and meter.gap == math.inf):
-        scan_singles(s, level, True)
-        node.lo += 1
+    needed = node.lo == node["size"] + 1 and (node.hi == node.lo or meter.gap == math.inf)
+    if (needed or meter.cold) and _scans(s, level, needed):
         return -1
     term = choose_term(s, meter.gap)
     return term if term >= 0 else meter.strongest if has(s.stack.free[level], meter.strongest) else -1
@@ -142,7 +166,7 @@ def advance(search: Search, budget: int) -> bool:
     meter, nodes = s.meter[0], s.stack.nodes
     limit = meter.work + budget
     if meter.level == 0 and nodes[0]["size"] < 0:  # a subtree that has just been started on
-        nodes[0]["size"] = 0
+        nodes[0]["size"], nodes[0].since = 0, meter.work
         if not extend(s, 0, s.scratch.nothing):
             return False
     while meter.level >= meter.bottom and not meter.found and meter.work < limit:
@@ -158,7 +182,7 @@ def advance(search: Search, budget: int) -> bool:
             nodes[level + 1].hi = node.lo
             node.lo, meter.cold, meter.swaps_from = node.lo + 1, True, 0
         elif not meter.found:
-            if node["size"] + 1 >= len(s.path.lane):
+            if node["size"] + 2 >= len(s.path.lane):
                 return False
             if not meter.rounds:
                 take_up(s, level)

@@ -34,6 +34,7 @@ NODE = np.dtype(
         ("source", np.int64),  # the level whose saved solution it starts from
         ("saved", np.int64),  # how many lanes this level has saved
         ("live", np.int64),  # at least as many as are free
+        ("since", np.int64),  # the work that had been done when it was made
         ("floor", float),  # no model's objective is below this,
         ("base", float),  # nor below base − slope × its size
         ("slope", float),
@@ -55,8 +56,9 @@ METER = np.dtype(
         ("strongest", np.int64),  # the free term that it found to be worth most
         ("knee", float),  # the relaxation holds a term whole once its coefficient is this large
         ("added", float),  # how many coefficients the relaxation adds to the fixed ones
-        ("base", float),  # the last check's bound on the fixed terms alone
-        ("gap", float),  # the most by which its bounds fell short of the cutoffs
+        ("cross", float),  # at the last check: r'y,
+        ("spent", float),  # r'r and the worth of the fixed terms,
+        ("gap", float),  # and the most by which a bound fell short of the cutoffs
         ("travelled", float),  # the length of the path through all the residuals that were checked
         ("cold", np.bool_),  # whether it has yet to branch in this subtree
     ],
@@ -106,6 +108,9 @@ class Scratch(NamedTuple):
     top: Floats  # the greatest worths of a coefficient, descending
     wanted: Ints
     wanted_worth: Floats
+    listed: Ints  # terms, for a scan
+    paired: Ints  # their lanes
+    products: Floats
     tableau: Floats
     vectors: Floats
     places: Ints
@@ -113,10 +118,10 @@ class Scratch(NamedTuple):
 
 
 class Found(NamedTuple):
-    """Models that may beat their cutoffs: one set, with each of some terms in turn, or with none for -1."""
+    """Models that may beat their cutoffs: one set, with up to two more terms for each."""
 
     base: Set
-    term: Ints
+    terms: Ints  # -1 for none
     bound: Floats
 
 

@@ -9,8 +9,8 @@ from ..compiler.views import matrix_in
 from ..memory import row_length
 from ..tree.sets import union
 from .bound import put
-from .path import enters_alone, note
 from .relaxation import term_norm
+from .scans import enters_alone, note
 from .state import FIXED, FREE, OUT, Search
 
 _RIVALS = 24  # lanes of free terms, among which the branch is chosen
@@ -130,7 +130,7 @@ def try_swaps(s: Search, level: int) -> None:
             slots[count], held = slot, w.state[slot] == FIXED
             count += held if turn == 0 else not held and _may_enter(s, level, slot)
         first = count if turn == 0 else first
-    t, size, most = _tableau(s, count), first, min(node.hi, len(s.path.lane) - 1)
+    t, size, most = _tableau(s, count), first, min(node.hi, len(s.path.lane) - 2)
     for i in range(count):
         t[i, i] += s.inputs.ridge + _STIFFNESS
     for i in range(first):
@@ -155,7 +155,7 @@ def try_swaps(s: Search, level: int) -> None:
         for i in range(first, count):
             if t[i, i] < 0:
                 put(s, s.found.base, w.term[slots[i]], True)
-        note(s, s.found.base, -1, 0.0)
+        note(s, s.found.base, -1, -1, 0.0)
 
 
 @cold

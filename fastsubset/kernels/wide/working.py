@@ -6,8 +6,8 @@ from ..tree.sets import has
 from .lanes import cross_products, product_work
 from .state import FIXED, FREE, OUT, Search
 
-_NEAR = 0.7  # of the pull at which a term enters the relaxation; with less, it is idle
-_IDLE_SLOTS = 16  # so many may be idle, and as many again as a third of all
+_NEAR = 0.85  # of the pull at which a term enters the relaxation; with less, it is idle
+_IDLE_SLOTS = 8  # so many may be idle, and as many again as a third of all
 
 
 @inline
