@@ -9,10 +9,13 @@ import pytest
 from scipy import sparse
 
 import fastsubset as fs
+from fastsubset.core.constraints import Constraints
+from fastsubset.core.qr import factorize
 from fastsubset.core.unreduced import Unreduced
 from fastsubset.models import reduction
 from fastsubset.run import executor
 from fastsubset.search import choose, wide_worker
+from fastsubset.search.problem import Problem
 from fastsubset.selection import candidates
 
 
@@ -49,6 +52,33 @@ def correlated(rng, n, p):
     x *= rng.random((n, p)) < rng.choice([1, 0.3])
     signal = x[:, rng.choice(p, 4, replace=False)] @ rng.standard_normal(4)
     return x, signal + rng.standard_normal(n) * signal.std() * rng.uniform(0.1, 1)
+
+
+def check_forward(seed):
+    """Screening the terms must not change what forward selection reports."""
+    rng = np.random.default_rng(seed)
+    n, p = rng.integers(10, 80), rng.integers(20, 150)
+    x, y = correlated(rng, n, p)
+    x[:, rng.integers(p, size=5)] = x[:, rng.integers(p, size=5)] * rng.choice([0, 1, -2], 5)
+    owner = np.unique(rng.integers(p, size=p) if rng.random() < 0.4 else range(p), return_inverse=True)[1]
+    count = owner.max() + 1
+    needs = [(term, rng.integers(5)) for term in range(5, count) if seed % 2 and rng.random() < 0.3]
+    forced = (np.arange(count) < 2) * (rng.random() < 0.3)
+    constraints = Constraints.of(owner, needs, count).forcing(forced, np.arange(count) == count - 1)
+    weights, intercept = rng.random(n) + 0.05 if rng.random() < 0.3 else None, rng.random() < 0.8
+    options = {"ridge": rng.choice([0, 0.01, 1.0]), "nvmax": 14, "nbest": int(rng.choice([1, 3]))}
+    forms = (
+        factorize(x, y, weights, intercept),
+        Unreduced(rng.choice([np.asarray, sparse.csc_array])(x), y, weights, intercept),
+    )
+    try:
+        posed = [Problem.of(qr, constraints, method="forward", **options) for qr in forms]
+    except fs.InputError:  # the forced terms are too wide
+        return
+    plain, screened = (choose.greedy_for(problem)(problem).incumbents for problem in posed)
+    if options["nbest"] == 1:  # among runners-up, rounding may choose between duplicates
+        np.testing.assert_array_equal(screened.sets, plain.sets)
+    np.testing.assert_allclose(screened.rss, plain.rss, rtol=1e-7, atol=1e-13)
 
 
 def check_against_tree(seed):

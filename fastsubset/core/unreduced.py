@@ -14,13 +14,13 @@ from ..errors import Argument, InputError
 from ..kernels.compiler.shorts import RUN_LENGTH
 from ..kernels.compiler.simd import VECTOR
 from ..kernels.tolerances import ROUNDING
-from ..kernels.wide.lanes import Lanes, Probe, read_dense, read_sparse
+from ..kernels.wide.lanes import Lanes, Probe, multiply, read_dense, read_sparse
 from .qr import QR, MagnitudeError, by_halves, column_precisions, factorize, frozen, merge
 
 Matrix = Any  # an array of numbers, or a SciPy CSC matrix of float64 with no entry given twice
 
 WIDE_FROM = 100  # columns, with a ridge
-_FORWARD_FROM = 20_000  # likewise for forward selection
+_FORWARD_FROM = 500  # likewise for forward selection
 _BLOCK_CELLS = 2**17
 _MOST_FACTOR_CELLS = 2**26  # of sparse data
 _NOT_SPARSE = np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int64)
@@ -31,9 +31,8 @@ def is_wide(x: Matrix, ridge: float, method: str) -> bool:
     if not isinstance(x, np.ndarray):
         return True
     n, p = x.shape
-    if method == "forward":
-        return bool(p > max(n, 2048 if ridge else _FORWARD_FROM))
-    return bool(ridge and method == "exhaustive" and p >= max(WIDE_FROM, n // 4))
+    least = {"exhaustive": WIDE_FROM, "forward": _FORWARD_FROM}.get(method, math.inf)
+    return bool(ridge and p >= max(least, n // 4))
 
 
 class Unreduced(QR):
@@ -133,18 +132,34 @@ class Unreduced(QR):
         columns, weights = zip(*blocks, strict=True)
         return sparse.csc_array(self.columns(np.concatenate(columns)) @ sparse.block_diag(weights, "csc"))
 
-    def mixed(self, weights: Floats) -> Floats:
-        lanes, n = self.lanes, self.n
-        weights, roots = weights * ((lanes.step > 0) / lanes.scale)[:, None], lanes.roots[:n, None]
+    @property
+    def column_cells(self) -> int:
+        """How many numbers a column holds, on average."""
+        return self.n if isinstance(self.x, np.ndarray) else 1 + int(self.x.nnz) // max(self.p, 1)
+
+    def shifted(self, positions: Ints | slice) -> Matrix:
+        """As `columns`, but with no large offset if there is an intercept."""
         if isinstance(self.x, np.ndarray):
-            sums = np.zeros((n, weights.shape[1]))
-            for some in blocks(n, self.p):
-                block = self.columns(some)
-                sums += (block - block[0] * self.intercept) @ weights[some]
-        else:
-            sums = type(self.x)((lanes.values, lanes.rows, lanes.starts), self.x.shape) @ weights
-        sums -= (roots * roots * sums).sum(axis=0) / lanes.weight
-        return np.column_stack([roots * sums, lanes.y[:n] * bool(self.tss)])
+            block = self.columns(positions)
+            return block - block[0] * self.intercept
+        from scipy import sparse
+
+        lanes = self.lanes
+        whole: Matrix = sparse.csc_array((lanes.values, lanes.rows, lanes.starts), self.x.shape)
+        return whole[:, positions]
+
+    def centred(self, columns: Ints, weights: Floats) -> Floats:
+        """Combinations of some columns, centred and weighted."""
+        roots, sums = self.lanes.roots[: self.n, None], np.zeros((self.n, weights.shape[1]))
+        for some in blocks(self.column_cells, len(columns)):
+            sums += self.shifted(columns[some]) @ weights[some]
+        sums -= (roots * roots * sums).sum(axis=0) / self.lanes.weight
+        return roots * sums
+
+    def mixed(self, weights: Floats) -> Floats:
+        lanes = self.lanes
+        sums = self.centred(np.arange(self.p), weights * ((lanes.step > 0) / lanes.scale)[:, None])
+        return np.column_stack([sums, lanes.y[: self.n] * bool(self.tss)])
 
     def select(self, columns: Ints) -> QR:
         precision = None if self._precision is None else self._precision[columns]
@@ -229,10 +244,19 @@ def lanes_of(
     return lanes
 
 
+def products(lanes: Lanes, vector: Floats) -> tuple[Floats, float]:
+    """Of every lane with a vector by row, and the norm of that vector's rounding."""
+    padded, out = np.zeros(len(lanes.y)), np.empty(len(lanes.step))
+    padded[: len(vector)] = vector
+    return out, multiply(lanes._replace(y=padded), blank_probe(len(padded)), out)
+
+
 def joined(one: Lanes, other: Lanes) -> Lanes:
     """The lanes of both, which have the same rows."""
     other = other._replace(starts=other.starts[1:] + len(one.values))
-    by_lane = {name: np.concatenate([getattr(one, name), getattr(other, name)]) for name in Lanes._fields[:9]}
+    by_lane: dict[str, Any] = {
+        name: np.concatenate([getattr(one, name), getattr(other, name)]) for name in Lanes._fields[:9]
+    }
     return one._replace(**by_lane, rounding=max(one.rounding, other.rounding))
 
 

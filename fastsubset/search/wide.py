@@ -6,19 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Ints
 from ..core.constraints import Constraints, pack, unpack
-from ..core.fit import Fit
-from ..core.qr import QR
-from ..core.unreduced import Unreduced, joined, lanes_of
 from ..kernels.terms import Terms
-from ..kernels.wide.lanes import Lanes
 from ..kernels.wide.state import Inputs
 from .engine import Engine
 from .incumbents import contenders, no_incumbents
 from .problem import Problem
 from .state import SearchState, Subtree
 from .turns import Turns
+from .wide_terms import duplicate_needs, term_lanes
 from .wide_worker import MOST_SIZE, Fitter, WideWorker, too_large
 
 _NO_NEEDS = Terms(*np.zeros((3, 0), np.int64))
@@ -41,14 +38,22 @@ class Wide(Engine[WideWorker]):
 
     def first_worker(self) -> WideWorker:
         problem, constraints = self.problem, self.problem.constraints
-        lanes, first, rank, pivots = term_lanes(problem.qr, constraints)
-        incumbents, needs = no_incumbents(problem, problem.qr.perfect), _NO_NEEDS
-        if len(constraints.needs):
-            needs = Constraints.of(np.arange(constraints.count), constraints.needs, constraints.count).terms
-        price = float(incumbents.offset[min(1, problem.hi)])
-        kept, signal = incumbents, np.zeros(1, np.int64)
-        inputs = Inputs(lanes, first, rank, needs, problem.ridge, price, kept.by_size, kept.cutoffs, signal)
-        return WideWorker(inputs, Fitter(problem, incumbents, pivots))
+        terms, kept = term_lanes(problem.qr, constraints), no_incumbents(problem, problem.qr.perfect)
+        pairs, count = constraints.needs, constraints.count
+        if problem.nbest == 1:
+            pairs = np.concatenate([pairs, duplicate_needs(terms, constraints)])
+        inputs = Inputs(
+            lanes=terms.lanes,
+            first=terms.first,
+            rank=terms.rank,
+            needs=Constraints.of(np.arange(count), pairs, count).terms if len(pairs) else _NO_NEEDS,
+            ridge=problem.ridge,
+            price=float(kept.offset[min(1, problem.hi)]),
+            by_size=kept.by_size,
+            cutoffs=kept.cutoffs,
+            signal=np.zeros(1, np.int64),
+        )
+        return WideWorker(inputs, Fitter(problem, kept, terms.pivots))
 
     @property
     def signal(self) -> Ints:
@@ -106,31 +111,3 @@ class Wide(Engine[WideWorker]):
         free = ~held & ~constraints.with_dependants(~free & ~constraints.forced)
         fixed, rest = (pack(terms[constraints.owner]).tobytes() for terms in (held, free))
         return Subtree(fixed, rest, lo, hi)
-
-
-def term_lanes(qr: QR, constraints: Constraints) -> tuple[Lanes, Ints, Ints, Bools]:
-    """The lanes, each term's first and its rank, and the columns that add to their own term's rank.
-
-    A term of several columns gets further lanes, for an orthonormal basis.
-    """
-    data = qr if isinstance(qr, Unreduced) else Unreduced(qr.r[:, : qr.p], qr.r[:, qr.p], None, False)
-    lanes, first = data.lanes, np.empty(constraints.count, np.int64)
-    first[constraints.owner] = np.arange(qr.p)
-    pivots = lanes.step > 0
-    rank, bases, errors = pivots[first].astype(np.int64), list[Any](), list[Floats]()
-    for term in np.flatnonzero(constraints.widths > 1).tolist() if constraints.count < qr.p else ():
-        columns = constraints.terms.items[slice(*constraints.terms.starts[3 * term : 3 * term + 2])]
-        fit = Fit(qr.select(columns), range(len(columns)))
-        pivots[columns], first[term], rank[term] = False, 0, fit.rank
-        pivots[columns[fit.pivots]] = True
-        inverse = fit.inverse_triangle() * (1.0 if data is qr else fit.qr.scale[fit.pivots, None])
-        bases.append((term, columns[fit.pivots], inverse))
-        noise = (fit.qr.noise * fit.qr.scale)[fit.pivots] @ np.abs(fit.inverse_triangle())
-        errors.append(np.full(fit.rank, noise.sum() / 10))
-    if bases:
-        terms = [term for term, _, _ in bases]
-        first[terms] = qr.p + np.cumsum(rank[terms]) - rank[terms]
-        more = lanes_of(data.combined([basis[1:] for basis in bases]), data.y, data.weights, data.intercept)
-        more.error[:] += np.concatenate(errors)
-        lanes = joined(lanes, more)
-    return lanes, first, rank, pivots

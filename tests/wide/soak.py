@@ -21,6 +21,7 @@ for seed in range(args.first, args.first + args.count):
             wide_problems.check_against_brute_force(seed, 2 + seed // 5 % 11)
         else:
             wide_problems.check_against_tree(seed)
+            wide_problems.check_forward(seed)
         outcomes["agreed"] += 1
     except brute.Ambiguous:
         outcomes["had no single right answer"] += 1

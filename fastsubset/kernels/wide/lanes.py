@@ -224,3 +224,13 @@ def read_sparse(target: Lanes, n: int, space: Probe) -> int:
         if not _read_sparse(lanes, lane, n, probe):
             return lane
     return -1
+
+
+@entry
+def multiply(source: Lanes, space: Probe, products: Floats) -> float:
+    """Every lane's product with `y`. Returns the norm of the rounding of that."""
+    lanes, probe, out = views(source), views(space), views(products)
+    lost = aim_at_residual(lanes, lanes.starts, lanes.step, 0, probe)
+    for lane in range(len(out)):
+        out[lane] = product(lanes, lane, probe)
+    return lost

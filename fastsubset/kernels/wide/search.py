@@ -31,6 +31,7 @@ _HOPEFUL = 0.5
 _COLD = 0.5
 _SHORTFALL = 0.5  # the share of its gap that a node may owe to terms outside the working set
 _SWAPS_SHARE = 0.02  # of the work
+_NEVER = 2**60
 _NODE_WORK = 300
 
 
@@ -101,7 +102,7 @@ def _scans(s: Search, level: int, needed: bool) -> bool:
     if added == 1:
         scan_singles(s, level, count)
     elif not scan_pairs(s, level, count):
-        node.since = meter.work
+        node.since = _NEVER  # the cutoff is too weak for it
         return False
     node.lo += 1
     return True

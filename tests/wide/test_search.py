@@ -1,0 +1,143 @@
+"""The wide engine, against brute force and the other engine, and through all that the executor does."""
+
+import itertools
+import pickle
+import tracemalloc
+
+import brute
+import numpy as np
+import pytest
+import wide_problems
+from scipy import sparse
+
+import fastsubset as fs
+from fastsubset.core.constraints import Constraints
+from fastsubset.core.unreduced import Unreduced
+from fastsubset.search import wide_worker
+from fastsubset.search.problem import Problem
+from fastsubset.search.wide import Wide
+
+pytestmark = pytest.mark.filterwarnings("ignore::fastsubset.FastsubsetWarning")
+
+
+def planted(n, p, true=5, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((n, p)) + 0.3 * rng.standard_normal((n, 1))
+    return x, x[:, np.arange(true) * (p // true)].sum(axis=1) + rng.standard_normal(n)
+
+
+@pytest.mark.parametrize("first", range(0, 150, 30))
+def test_against_brute_force(first):
+    checked = 0
+    for seed in range(first, first + 30):
+        try:
+            wide_problems.check_against_brute_force(seed, 2 + seed % 9)
+            checked += 1
+        except brute.Ambiguous:
+            pass
+    assert checked > 25
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_against_the_other_engine(seed):
+    wide_problems.check_against_tree(seed)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_screened_forward_selection(seed):
+    wide_problems.check_forward(seed)
+
+
+def test_models_that_differ_by_less_than_the_lanes_rounding():
+    x, y = planted(40, 12, 2)
+    x[:, 1:6] = x[:, :1] + 1e-7 * x[:, 1:6]
+    for weights in (None, np.linspace(0.1, 2, 40)):
+        with wide_problems.engine(True):
+            found = fs.regsubsets(x, y, ridge=0.3, nvmax=4, nbest=2, weights=weights)
+        brute.check(found, brute.all_models(x, y, weights, ridge=0.3), nvmax=4, nbest=2)
+
+
+def test_threads_and_a_sparse_matrix_change_nothing():
+    x, y = planted(100, 3000)
+    x[np.abs(x) < 0.8] = 0
+    tables = [
+        fs.regsubsets(form(x), y, ridge=0.5, nvmax=5, nbest=3, n_jobs=jobs).table
+        for form, jobs in ((np.asarray, 1), (np.asarray, 3), (sparse.csr_array, 2))
+    ]
+    assert tables[0].equals(tables[1])
+    assert list(tables[0]["terms"]) == list(tables[2]["terms"])
+    np.testing.assert_allclose(tables[0]["objective"], tables[2]["objective"], rtol=1e-13)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
+def test_duplicates_are_not_enumerated(form):
+    x, y = planted(200, 50, 4)
+    found = fs.regsubsets(
+        form(np.hstack([x * (-2) ** (k % 2) for k in range(30)])), y, ridge=3, nvmin=6, nvmax=6
+    )
+    copies = {int(name[1:]) for name in found.table["terms"].iloc[0]}
+    assert found.optimal and found.nodes < 3000
+    assert all(j < 50 or j - 50 in copies for j in copies) and max(copies) >= 50
+
+
+def test_every_open_subtree_has_a_true_bound():
+    x, y = planted(30, 12, 3)
+    models = brute.all_models(x, y, ridge=0.2)
+    held = (models.code[:, None] >> np.arange(11, -1, -1) & 1).astype(bool)
+    problem = Problem.of(Unreduced(x, y, None, True), Constraints.singles(12), ridge=0.2, cost=0.5, nbest=20)
+    engine = pickle.loads(pickle.dumps(Wide(problem)))
+    waiting, useful = [engine.whole_tree], 0
+    while waiting:
+        engine.worker.start(waiting.pop())
+        engine.worker.advance(1)
+        waiting += (parts := engine.worker.give_up(engine.worker.held, bounded=True))
+        for tree in parts:
+            fixed, free = (
+                np.unpackbits(np.frombuffer(s, np.uint8), bitorder="little")[:12] > 0 for s in tree[:2]
+            )
+            inside = (held >= fixed).all(1) & (held <= fixed | free).all(1)
+            inside &= (tree.lo <= models.size) & (models.size <= tree.hi)
+            bounds = tree.bounds[models.size[inside]].clip(tree.bound)
+            assert (bounds <= models.norm[inside] ** 2 / models.tss).all()
+            useful += tree.bound > 0
+    assert useful > 5
+
+
+def test_a_stopped_search_goes_on(tmp_path):
+    x, y = planted(100, 2000)
+    options = {"ridge": 0.25, "nvmax": 5}
+    whole, path = fs.regsubsets(x, y, **options), tmp_path / "search.json"
+    stopped = fs.regsubsets(x, y, **options, time_limit=0, checkpoint=path)
+    assert not stopped.optimal
+    assert (stopped.bound <= whole.bound).all()
+    for again in (stopped.resume(), fs.regsubsets(x, y, **options, checkpoint=path)):
+        assert again.optimal and again.table.equals(whole.table)
+
+
+def test_the_local_search_finds_a_model_of_every_size():
+    x, y = planted(60, 400)
+    constraints = Constraints.of(np.arange(400) // 2, [(1, 0)], 200)
+    engine = Wide(Problem.of(Unreduced(x, y, None, True), constraints, ridge=1e-3, nvmax=12))
+    for _ in itertools.islice(engine._spells(), 400):
+        pass
+    assert set(engine.finish([], 0).incumbents.size) >= {2, 4, 6, 8, 10, 12}
+
+
+def test_it_holds_less_than_the_data():
+    x, y = planted(300, 20_000)
+    fs.best_subset(x[:, :3000], y, ridge=1, cost=100)
+    tracemalloc.start()
+    found = fs.best_subset(x, y, ridge=1, cost=100, n_jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.table["terms"].iloc[0] == ("x0", "x4000", "x8000", "x12000", "x16000")
+    assert peak < x.nbytes
+
+
+def test_models_that_are_too_large_are_refused(monkeypatch):
+    x, y = planted(1100, 3000)
+    with pytest.raises(fs.InputError, match="at most 1,000 coefficients"):
+        fs.regsubsets(x, y, ridge=1)
+    monkeypatch.setattr(wide_worker, "MOST_SIZE", 3)
+    with pytest.raises(fs.InputError, match="larger cost"):
+        fs.best_subset(x, y, ridge=1, cost=10)
