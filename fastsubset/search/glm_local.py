@@ -19,6 +19,7 @@ _LEAST_WEIGHT = 0.02  # of a residual: a row far on its wrong side would otherwi
 _MARGIN = 1.0  # a model is fitted if its predicted deviance is this close to the cutoff
 _TENURE, _PATIENCE = (3, 12), 10  # moves; moves with no gain, for each column of the model
 _RUNS = 8  # about one fit
+_MOVES, _SWAPS = 200, 100  # likewise
 _WARM_ROUNDS = 6
 _FIRST_SECONDS = 0.0005  # it counts as gaining for at least so long
 
@@ -76,6 +77,28 @@ class GlmLocalSearch:
                 yield gain
             if gained:
                 return
+        yield from self._neighbours(held) if runs > 1 else ()
+
+    def _neighbours(self, held: Bools) -> Iterator[bool]:
+        """Fit moves of one term and some swaps, which the surrogate misjudges near separation."""
+        constraints = self._problem.constraints
+        movable = constraints.free & constraints.movable(held)
+        leaving, entering = np.flatnonzero(movable & held), np.flatnonzero(movable & ~held)
+        swaps = [self._rng.choice(terms, _SWAPS) for terms in (leaving, entering) if len(terms)]
+        for move in [*self._rng.permutation(np.flatnonzero(movable))[:_MOVES], *zip(*swaps, strict=True)]:
+            moved = held.copy()
+            moved[np.array(move)] ^= True
+            yield (gained := self._offer(constraints.with_margins(moved)))
+            if gained:
+                return
+
+    def _offer(self, held: Bools) -> bool:
+        """Returns whether a cutoff has fallen."""
+        model, before = pack(held[None, self._problem.constraints.owner]), self._kept.proved.copy()
+        if model.tobytes() not in self._offered:
+            self._offered.add(model.tobytes())
+            self._worker.offer(model)
+        return bool((self._kept.proved < before).any())
 
     def _linearise(self, model: Ints) -> _Surrogate | None:
         problem = self._problem
@@ -110,12 +133,8 @@ class GlmLocalSearch:
                 surrogate.base + run.least_rss[k] * unit
                 < self._kept.proved[k] * self._problem.unit + 3 * _MARGIN
             )
-            model = pack(run.models[k, None][:, self._problem.constraints.owner])
-            if near and model.tobytes() not in self._offered:
-                self._offered.add(model.tobytes())
-                before = self._kept.proved.copy()
-                self._worker.offer(model)
-                yield bool((self._kept.proved < before).any())
+            if near:
+                yield self._offer(run.models[k])
 
     def _offsets(self, cutoffs: Floats, size: int) -> Floats:
         """The criterion's; or they set a model against the best of its size, and favour this size."""

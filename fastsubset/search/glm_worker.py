@@ -36,7 +36,7 @@ MOST_COLUMNS = 256  # of an anchor; a wider node goes without
 ANCHOR_BYTES = 2**28  # for each thread, unless one anchor needs more
 _MOST_ANCHORS, _MOST_DEPENDENCIES = 24, 32
 _BLUR = 1e-9
-TUNE = np.array([0.3, 1, 2.0, 0.15, 300.0, 0.9, 2.0, 0.7, 0.95, 1.5, 2.0, 0.5, 1.0, 0, 0, 0, 0, 0, 0, 0])
+RENT = 3.0  # see GlmSearch
 
 
 class GlmWorker(TreeWorker):
@@ -56,16 +56,17 @@ class GlmWorker(TreeWorker):
             anchors=_anchors(searched, p, len(rows.offset), len(rows.reduced) > 0),
             places=np.zeros(levels, PLACE),
             present=np.empty((levels, words), np.int64),
+            open_lanes=np.empty((levels, searched // 64 + 1), np.int64),
+            costs=np.empty(padded(searched)),
             basis=np.empty((problem.hi + 1, rows.reduced.shape[1])),
             basis_doubt=np.empty(problem.hi + 1),
             guess=np.zeros(p + 1),
             worth=(problem.qr.r[:, p] @ problem.qr.r[:, :p]) ** 2,
             tally=np.empty(constraints.count),
-            single=constraints.lone[constraints.owner],
+            single=(constraints.lone & ~constraints.forced)[constraints.owner],
             members=np.empty((2, p + 1), np.int64),
-            sets=np.empty((1, words), np.int64),
-            tune=TUNE,
-            stats=np.zeros(20, np.int64),
+            candidate=np.empty(words, np.int64),
+            rent=RENT,
         )
 
     @classmethod
@@ -196,6 +197,9 @@ def _anchors(lanes: int, p: int, length: int, dependent: bool) -> Anchors:
     return Anchors(
         heads=np.zeros(slots, ANCHOR),
         lane=np.empty((slots, p), np.int64),
+        column=np.empty((slots, lanes), np.int64),
+        untracked=np.empty((slots, width)),
+        worth=np.empty((slots, width)),
         which=np.empty((slots, lanes + 1), np.int64),
         coef=np.empty((slots, width)),
         paths=empty(slots, lanes, width),

@@ -1,14 +1,8 @@
-"""One fit that bounds many of its submodels, none of which need be fitted.
+"""An anchor: one fit of a node's fixed and free columns, which bounds many of their subsets.
 
-At the anchor, the means m have residuals orthogonal to all its columns. A pull t on the dropped columns
-moves them by −Σ tⱼ xⱼ, where the shift xⱼ = W X H eⱼ leaves the other columns' residual products alone. So
-
-    the deviance without those columns >= the anchor's bound + 2 t'b − 2 KL(m − Σ tⱼ xⱼ, m),
-
-for the coefficients b and any t. The quadratic model, in which the last term is t'Ht, chooses t and predicts
-the gain. It follows the tree at a cost free of n. The rows are read only where that would close a size.
-
-An exact dependency among the columns is a linear constraint on t, and the first drop in it gains nothing.
+Its means m have residuals orthogonal to all its columns. Each free column has a shift x = W X H e of those
+means, where H inverts X'WX. That changes the residuals' product with this column by 1, and leaves the others'
+alone. drops.py adds up the shifts of the columns that a model lacks.
 """
 
 import math
@@ -17,77 +11,43 @@ from ...arrays import Floats
 from ..compiler.elementary import logarithm
 from ..compiler.jit import cold, inline, kernel
 from ..compiler.simd import VECTOR, larger, largest, load, magnitude, splat, store, total
-from ..compiler.views import views
-from ..qr.tableau import SURELY_ROUNDING, Tableau, enter, regress, rounding
-from ..tree.offer import blank_tableau, load_columns
-from ..tree.sets import count, union
-from ..tree.state import Set
+from ..tree.sets import union
 from .columns import list_columns, with_intercept
-from .likelihood import Moments, add_rows, divergence, moments_of, no_sums
-from .newton import add_to_copies, approach, lower_bound, solve
-from .products import add_multiple, combine, copy, fill
-from .state import COEF, OVERLAP, RATIO, VARIANCE, GlmSearch
+from .dependencies import NO_PART, REAL_PART, list_without_dependent, mark_tangled, mean_contrast
+from .fits import approach
+from .newton import add_to_copies, lower_bound, solve
+from .products import combine, fill
+from .state import COEF, VARIANCE, GlmSearch
 
-_EXACT = 1e-12  # a dependency leaves no more than this
-_NO_PART, _REAL_PART = 1e-13, 1e-4  # of a column in a dependency; between them, dropping it proves nothing
-_WORN = 1e-9  # of a lane's variance at the anchor: with less, too few digits are left
-_SLACK = 1e-5  # of a gain
-
-
-@inline
-def slot_of(s: GlmSearch, level: int) -> int:
-    return int(s.places[level].tier % len(s.anchors.heads))
+# For branching, a drop cost that is not known is taken as a share of the last that was, or of its contrasts'.
+_STALE_SHARE, _CONTRAST_SHARE = 0.2, 0.45
 
 
 @inline
 def is_anchored(s: GlmSearch, level: int) -> bool:
     """A deeper node may have needed its slot."""
-    return bool(0 < s.places[level].stamp == s.anchors.heads[slot_of(s, level)].stamp)
+    return bool(0 < s.places[level].stamp == s.anchors.heads[s.places[level].slot].stamp)
 
 
 @cold
-def _note_dependency(s: GlmSearch, level: int, t: Tableau, rank: int, position: int) -> None:
-    """Of the column just regressed. If there is no room for it, its columns lose their lanes."""
-    slot, place, index = slot_of(s, level), s.places[level], s.tree.scratch.positions
-    lane, room = s.anchors.lane[slot], place.left < len(s.anchors.dependencies[slot, 0]) - 1
-    row = s.anchors.dependencies[slot, 0, place.left]
-    fill(row, len(row), 0.0)
-    for i in range(rank + 1):
-        column, part = (index[t.pivots[i]], -t.coef[i]) if i < rank else (index[position], 1.0)
-        if abs(part) > _NO_PART and lane[column] >= 0:
-            if room:
-                row[lane[column]] = part
-            else:
-                lane[column] = -1
-    place.left += room
-
-
-@cold
-def _without_dependent(s: GlmSearch, level: int, columns: Set) -> int:
-    """List in `members` the columns that are no exact combination of earlier ones. Returns how many."""
-    whole = blank_tableau(s.tree, len(s.tree.inputs.columns.r), count(columns) + 1)
-    t = views(
-        Tableau(
-            whole.a, whole.noise, whole.storage, False, whole.pivots, whole.doubt, whole.coef, whole.scratch
-        )
-    )
-    rank = listed = 0
-    for j in range(load_columns(s.tree, t, s.tree.inputs.columns, 0, columns)):
-        if enter(t, rank, j, j):
-            rank += 1
-        else:
-            residual, spread = abs(t.a[rank, j]) if rank < len(t.a) else 0.0, 0.0
-            exact = residual <= min(_EXACT, SURELY_ROUNDING * rounding(t, rank, j, residual))
-            regress(t, rank, j)
-            for i in range(rank):
-                spread += abs(t.coef[i])
-            if exact and spread * _REAL_PART < 1:
-                _note_dependency(s, level, t, rank, j)
-                continue
-        s.members[0, listed] = s.tree.scratch.positions[j]
-        listed += 1
-    s.tree.meter[0].work += len(t.a) * listed * (listed + 32) // VECTOR
-    return listed
+def _give_lanes(s: GlmSearch, level: int) -> int:
+    """Start a node's anchor, in a slot that no level above uses if there is one. Returns how many lanes."""
+    a, place, stack = s.anchors, s.places[level], s.tree.stack
+    slot = (place.slot + (not place.owns)) % len(a.heads)
+    place.slot, place.owns, place.tried = slot, True, 0.0
+    a.heads[slot].stamp = place.stamp = place.depth = place.used = place.left = place.drops = 0
+    for k in range(list_columns(stack.fixed[level], s.members[0])):
+        a.lane[slot, s.members[0, k]] = -1
+    lanes = list_columns(stack.free[level], a.column[slot])
+    a.heads[slot].width = (lanes + VECTOR - 1) & -VECTOR
+    for j in range(a.heads[slot].width):
+        a.untracked[slot, j] = a.by_depth[slot, 0, COEF, j] = a.by_depth[slot, 0, VARIANCE, j] = 0.0
+    for j in range(lanes):
+        a.lane[slot, a.column[slot, j]] = j
+    for word in range(len(s.open_lanes[level])):
+        s.open_lanes[level, word] = -1 if lanes >= 64 * word + 64 else (1 << max(lanes - 64 * word, 0)) - 1
+    union(s.present[level], stack.free[level], stack.free[level])
+    return lanes
 
 
 @kernel
@@ -105,220 +65,92 @@ def _centre(s: GlmSearch, slot: int) -> None:
     s.anchors.heads[slot].curvature = largest(curvature)
 
 
+@inline
+def _is_tracked(s: GlmSearch, k: int, moved: Floats) -> bool:
+    """Set `moved` to what a change in one copy's product is in the columns'. No idle one's may change."""
+    f, tracked = s.fit, True
+    for i in range(k, f.state[0].count):
+        moved[i], part = f.mixture[i, k], 0.0
+        for earlier in range(k, i + 1 if f.inverse_pivots[i] == 0 else 0):
+            part += f.factor[i, earlier] * moved[earlier]
+        tracked &= abs(part) <= NO_PART
+    return tracked
+
+
 @kernel
-def _find_shifts(s: GlmSearch, slot: int, lanes: int) -> None:
-    """For the columns in the second list of `members`."""
-    a, f, columns, size = s.anchors, s.fit, s.members[1], s.fit.state[0].count
-    top, moved, steps = a.by_depth[slot, 0], f.spare[0], f.gram
-    for k in range(size):
-        s.members[0, f.which[k]] = k
+def _invert(s: GlmSearch, slot: int, lanes: int) -> None:
+    """Set H and the paths, and leave each shift's coefficients in the fit's `gram`."""
+    a, f, size = s.anchors, s.fit, s.fit.state[0].count
+    top, moved, place_of = a.by_depth[slot, 0], f.spare[0], s.members[0]
+    for j in range(lanes):
+        place_of[j] = size  # a dependent column has none, and the paths are zero there
+    for k in range(s.rows.intercept, size):
+        if a.lane[slot, f.which[k]] >= 0:
+            place_of[a.lane[slot, f.which[k]]] = k
     for j in range(lanes):
         fill(moved, size + 1, 0.0)
         fill(a.paths[slot, j], size + 1, 0.0)
-        k = s.members[0, columns[j]]
-        if k >= 0:
-            top[COEF, j] = f.coef[k]
-            for i in range(k, size):
-                moved[i] = f.mixture[i, k]
-                if f.inverse_pivots[i] == 0:  # an idle column's product cannot be moved
-                    part = 0.0
-                    for earlier in range(k, i + 1):
-                        part += f.factor[i, earlier] * moved[earlier]
-                    a.lane[slot, columns[j]] = -1 if abs(part) > _NO_PART else a.lane[slot, columns[j]]
-        solve(s, moved, steps[j])
-        add_to_copies(s, steps[j], 1.0, a.paths[slot, j])
+        fill(a.inverse[slot, j], lanes, 0.0)
+        a.untracked[slot, j] += 0.0 if _is_tracked(s, place_of[j], moved) else math.nan
+        solve(s, moved, f.gram[j])
+        add_to_copies(s, f.gram[j], 1.0, a.paths[slot, j])
         for i in range(lanes):
-            k = s.members[0, columns[i]]
-            a.inverse[slot, j, i] = a.paths[slot, j, k] if k >= 0 else 0.0
-        top[VARIANCE, j] = a.inverse[slot, j, j]
-    combine(f.columns, size, steps, lanes, f.weights, a.shifts[slot])
-    per_mean = a.per_mean[slot]
+            a.inverse[slot, j, i] = a.paths[slot, j, place_of[i]]
+        top[COEF, j], top[VARIANCE, j] = (
+            f.coef[place_of[j]] if place_of[j] < size else 0.0,
+            a.inverse[slot, j, j],
+        )
+
+
+@kernel
+def _find_shifts(s: GlmSearch, slot: int, lanes: int) -> None:
+    """And move each lane's coefficient to the means m."""
+    a, f, size, per_mean = s.anchors, s.fit, s.fit.state[0].count, s.anchors.per_mean[slot]
+    combine(f.columns, size, f.gram, lanes, f.weights, a.shifts[slot])
     for j in range(lanes):
         along = peak = splat(0.0)
         for c in range(0, len(f.eta), VECTOR):
             shift = load(a.shifts[slot, j], c)
             along += shift * load(f.scratch[0], c)
             peak = larger(peak, magnitude(shift) * larger(load(per_mean[0], c), load(per_mean[1], c)))
-        top[COEF, j] += total(along)
+        a.by_depth[slot, 0, COEF, j] += total(along)
         a.peak[slot, j] = largest(peak)
-        if a.lane[slot, columns[j]] >= 0 and top[VARIANCE, j] > 0 and a.tangled[slot, 0, j] == 0:
-            s.worth[columns[j]] = top[COEF, j] ** 2 / top[VARIANCE, j]
     s.tree.meter[0].work += lanes * (size + 6) * (len(f.eta) + 4 * size) // VECTOR
 
 
-@kernel
-def _mark_tangled(s: GlmSearch, slot: int, used: int, left: int) -> None:
-    for c in range(0, s.anchors.heads[slot].width, VECTOR):
-        part = splat(0.0)
-        for i in range(left):
-            part = larger(part, magnitude(load(s.anchors.dependencies[slot, used, i], c)))
-        store(s.anchors.tangled[slot, used], c, part)
+@cold
+def _note_worth(s: GlmSearch, level: int, lanes: int) -> None:
+    a, slot = s.anchors, s.places[level].slot
+    for j in range(lanes):
+        coef, variance = a.by_depth[slot, 0, COEF, j], a.by_depth[slot, 0, VARIANCE, j]
+        if a.tangled[slot, 0, j] == 0 and variance > 0:
+            s.worth[a.column[slot, j]] = coef * coef / variance
+        a.worth[slot, j] = s.worth[a.column[slot, j]] * _STALE_SHARE
+        if a.tangled[slot, 0, j] >= REAL_PART:
+            a.worth[slot, j] = mean_contrast(s, level, j) * _CONTRAST_SHARE
 
 
 @kernel
-def set_anchor(s: GlmSearch, level: int) -> float:
-    """Fit a node's fixed and free columns. Returns a lower bound on their deviance, which is 0 on failure."""
-    a, place, stack, meter = s.anchors, s.places[level], s.tree.stack, s.tree.meter[0]
-    place.tier += not place.owns
-    place.owns, place.stamp, place.depth, place.used, place.left, place.drops = True, 0, 0, 0, 0, 0
-    slot, columns, before = slot_of(s, level), s.sets[0], meter.work
-    head, lanes = a.heads[slot], list_columns(stack.free[level], s.members[1])
-    union(columns, stack.fixed[level], stack.free[level])
-    head.stamp, head.width, place.tried = 0, (lanes + VECTOR - 1) & -VECTOR, 0.0
-    for k in range(list_columns(stack.fixed[level], s.members[0])):
-        a.lane[slot, s.members[0, k]] = -1
-    for j in range(lanes):
-        a.lane[slot, s.members[1, j]] = j
-    listed = (
-        _without_dependent(s, level, columns) if len(s.rows.reduced) else list_columns(columns, s.members[0])
-    )
-    head.count = with_intercept(s, listed)
-    moments = approach(s, head.count)
-    s.stats[1] += 1
-    if not moments[0] >= 0:
-        s.stats[6] += 1
-        return 0.0
-    head.bound, head.information = lower_bound(s, moments), s.fit.state[0].information
-    head.doubt = (s.fit.state[0].doubt + s.fit.state[0].blur) * math.sqrt(s.rows.unit)
-    for kind in (COEF, VARIANCE):
-        fill(a.by_depth[slot, 0, kind], head.width, 0.0)
-    for j in range(lanes):
-        fill(a.inverse[slot, j], head.width, 0.0)
-        s.members[0, s.members[1, j]] = -1
-    _mark_tangled(s, slot, 0, place.left)
+def set_anchor(s: GlmSearch, level: int, cutoff: float) -> float:
+    """Returns a lower bound on its deviance. If that is above the cutoff, or the fit fails, it has none."""
+    a, state, place, columns = s.anchors, s.fit.state[0], s.places[level], s.candidate
+    lanes, slot = _give_lanes(s, level), place.slot
+    union(columns, s.tree.stack.fixed[level], s.tree.stack.free[level])
+    dependent, head = len(s.rows.reduced) > 0, a.heads[slot]
+    listed = list_without_dependent(s, level, columns) if dependent else list_columns(columns, s.members[0])
+    moments = approach(s, with_intercept(s, listed), cutoff)
+    head.bound = lower_bound(s, moments)
+    if head.bound > cutoff or not moments[0] >= 0:
+        return float(head.bound)
+    head.count, head.information, head.doubt = state.count, state.information, state.doubt + state.blur
     _centre(s, slot)
+    _invert(s, slot, lanes)
     _find_shifts(s, slot, lanes)
+    mark_tangled(s, level)
+    _note_worth(s, level, lanes)
     add_to_copies(s, s.fit.step, 1.0, s.fit.coef)
-    for k in range(head.count):
+    for k in range(state.count):
         a.which[slot, k], a.coef[slot, k] = s.fit.which[k], s.fit.coef[k]
-    a.gain[slot, 0], head.cost = 0.0, meter.work - before
-    head.stamp = place.stamp = s.fit.state[0].steps
+    a.gain[slot, 0] = 0.0
+    head.stamp = place.stamp = state.steps
     return float(head.bound)
-
-
-@kernel
-def _use_dependency(s: GlmSearch, level: int, lane: int, ratio: Floats) -> None:
-    """Take the one in which a lane has its largest part out of the others."""
-    slot, place = slot_of(s, level), s.places[level]
-    old, new = s.anchors.dependencies[slot, place.used], s.anchors.dependencies[slot, place.used + 1]
-    width, main = s.anchors.heads[slot].width, 0
-    for i in range(place.left):
-        main = i if abs(old[i, lane]) > abs(old[main, lane]) else main
-    for c in range(0, width, VECTOR):
-        store(ratio, c, load(old[main], c) / old[main, lane])
-    place.used, place.left = place.used + 1, place.left - 1
-    for i in range(place.left):
-        source = old[i + (i >= main)]
-        for c in range(0, width, VECTOR):
-            store(new[i], c, load(source, c) - load(ratio, c) * source[lane])
-    _mark_tangled(s, slot, place.used, place.left)
-
-
-@kernel
-def drop_column(s: GlmSearch, level: int, column: int) -> None:
-    """One step of elimination in H and the dependencies, put off for all but the column's own row of H."""
-    a, slot, place = s.anchors, slot_of(s, level), s.places[level]
-    lane, depth, width, levels = a.lane[slot, column], place.depth, a.heads[slot].width, a.by_depth[slot]
-    if lane < 0:
-        return
-    old, new, part = levels[depth], levels[depth + 1], a.tangled[slot, place.used, lane]
-    for c in range(0, width, VECTOR):
-        row = load(a.inverse[slot, lane], c)
-        for d in range(1, depth + 1):
-            row -= (
-                load(levels[d, RATIO], c) * levels[d, OVERLAP, lane]
-                + load(levels[d, OVERLAP], c) * levels[d, RATIO, lane]
-            )
-        store(new[OVERLAP], c, row)
-    variance, coef, pull = new[OVERLAP, lane], old[COEF, lane], 0.0
-    if part >= _REAL_PART:
-        _use_dependency(s, level, lane, new[RATIO])
-    elif part <= _NO_PART and variance > _WORN * a.inverse[slot, lane, lane] and variance > 0:
-        pull = coef / variance
-        for c in range(0, width, VECTOR):
-            store(new[RATIO], c, load(new[OVERLAP], c) * (1 / variance))
-    else:
-        return
-    for c in range(0, width, VECTOR):
-        ratio = load(new[RATIO], c)
-        overlap = load(new[OVERLAP], c) - ratio * (variance / 2)
-        store(new[OVERLAP], c, overlap)
-        store(new[COEF], c, load(old[COEF], c) - ratio * coef)
-        store(new[VARIANCE], c, load(old[VARIANCE], c) - ratio * overlap * 2.0)
-    a.dropped[slot, depth + 1], a.gain[slot, depth + 1] = lane, a.gain[slot, depth] + pull * coef
-    a.pull[slot, depth + 1], place.depth = pull, depth + 1
-    s.tree.meter[0].work += (2 * depth + 8) * width // VECTOR + 20
-
-
-@kernel
-def find_pulls(s: GlmSearch, level: int, pulls: Floats) -> None:
-    """By depth, from 1: the best pull on each dropped lane in the quadratic model."""
-    a, slot, depth = s.anchors, slot_of(s, level), s.places[level].depth
-    for d in range(depth, 0, -1):
-        pull = a.pull[slot, d]
-        for later in range(d + 1, depth + 1):
-            pull -= pulls[later] * a.by_depth[slot, d, RATIO, a.dropped[slot, later]]
-        pulls[d] = pull
-
-
-@inline
-def _best_gain(moments: Moments, slope: float) -> float:
-    """Over the multiples of a shift."""
-    square, cube, fourth, fifth, least = moments
-    most = -0.999 / least if least < 0 else math.inf
-    scale = min(slope / square, most)
-    for _ in range(2):
-        rise = 2 * slope - scale * (
-            2 * square + scale * (scale * (fourth * (2 / 3) + scale * fifth * 2.5) - cube)
-        )
-        bend = 2 * square + scale * (scale * (2 * fourth + 10 * scale * fifth) - 2 * cube)
-        scale = min(max(scale + rise / bend, scale / 2), most, 2 * scale)
-    return 2 * scale * slope - divergence(moments, scale)
-
-
-@kernel
-def prove_gain(s: GlmSearch, level: int, wanted: float) -> float:
-    """A lower bound on what the drops so far cost. The rows are read only if it falls short without them."""
-    a, slot, depth, pulls = s.anchors, slot_of(s, level), s.places[level].depth, s.fit.spare[0]
-    head, dropped, slope, spread, peak = a.heads[slot], a.dropped[slot], 0.0, 0.0, 0.0
-    find_pulls(s, level, pulls)
-    for d in range(1, depth + 1):
-        slope += pulls[d] * a.by_depth[slot, 0, COEF, dropped[d]]
-        spread += abs(pulls[d]) * math.sqrt(a.inverse[slot, dropped[d], dropped[d]])
-        peak += abs(pulls[d]) * a.peak[slot, dropped[d]]
-    slope = slope * (1 - _SLACK) - head.doubt * spread
-    s.tree.meter[0].work += depth * (depth + 8) // 2 + 40
-    if not slope > 0:
-        return 0.0
-    square = a.gain[slot, depth] * head.curvature + _SLACK * _WORN * spread * spread
-    gain = _best_gain(
-        (square, -square * peak, square * peak * peak, square * peak * peak * peak, -peak), slope
-    )
-    s.stats[2] += 1
-    if gain > wanted:
-        return gain
-    s.stats[3] += 1
-    sums, shifts, per_mean = no_sums(), a.shifts[slot], a.per_mean[slot]
-    for c in range(0, len(s.fit.eta), VECTOR):
-        shift = splat(0.0)
-        for d in range(1, depth + 1):
-            shift -= load(shifts[dropped[d]], c) * pulls[d]
-        sums = add_rows(sums, shift, load(per_mean[0], c), load(per_mean[1], c))
-    s.tree.meter[0].work += (2 * depth + 12) * len(s.fit.eta) // VECTOR
-    s.stats[8] += depth
-    gain = _best_gain(moments_of(sums), slope)
-    s.stats[9] += gain <= wanted
-    return gain if gain > 0 else 0.0
-
-
-@kernel
-def predict_coefficients(s: GlmSearch, level: int) -> None:
-    """Make the guess the quadratic model's fit after the drops so far."""
-    a, slot, pulls, coef = s.anchors, slot_of(s, level), s.fit.spare[0], s.fit.spare[1]
-    size = a.heads[slot].count
-    find_pulls(s, level, pulls)
-    copy(a.coef[slot], coef, size)
-    for d in range(1, s.places[level].depth + 1):
-        add_multiple(coef, a.paths[slot, a.dropped[slot, d]], -pulls[d], size)
-    for k in range(size):
-        s.guess[a.which[slot, k]] = coef[k]

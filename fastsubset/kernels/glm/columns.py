@@ -35,10 +35,13 @@ def with_intercept(s: GlmSearch, listed: int) -> int:
 
 @kernel
 def add_to_size(s: GlmSearch, level: int, column: int) -> bool:
-    """Count a newly fixed column, as spare if its rank is in doubt. Returns whether it may add any."""
+    """Count a newly fixed column, as spare if its rank is in doubt. Returns whether it may add any.
+
+    A model is not allowed to hold a free single column that its others span, so that one always counts.
+    """
     node, source = s.tree.stack.nodes[level], s.tree.inputs.columns
-    size, length = node["size"], len(s.basis[0])
-    if not len(s.rows.reduced) or size >= len(s.basis):
+    size, length = s.places[level].spanned, len(s.basis[0])
+    if not len(s.rows.reduced) or s.single[column] or size >= len(s.basis):
         node["size"] += 1
         return True
     new, error = s.basis[size], source.noise[column] + source.storage[column]
@@ -56,5 +59,5 @@ def add_to_size(s: GlmSearch, level: int, column: int) -> bool:
         node.spare += residual > SURELY_ROUNDING * ROUNDING
         return residual > SURELY_ROUNDING * ROUNDING
     add_multiple(new, new, 1 / residual - 1, length)
-    s.basis_doubt[size], node["size"] = error / residual, size + 1
+    s.basis_doubt[size], s.places[level].spanned, node["size"] = error / residual, size + 1, node["size"] + 1
     return True

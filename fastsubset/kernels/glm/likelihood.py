@@ -25,7 +25,7 @@ from .state import BINARY, POISSON, GlmSearch
 
 _FAR = 300.0  # beyond this linear predictor the deviance is a straight line, or out of the question
 _LEAST_MEAN = 1e-17  # of the response; a smaller one changes no residual
-_TINY, _HUGE = 1e-290, 1e290
+TINY, _HUGE = 1e-290, 1e290
 _ENDLESS = 1e40  # failures, which make a binomial row a Poisson one
 
 Moments = tuple[float, float, float, float, float]  # the four sums, and the least u
@@ -35,7 +35,7 @@ Sums = tuple[Floats, Floats, Floats, Floats, Floats]
 @inline
 def _misfit(observed: Floats, expected: Floats) -> Floats:
     """Half the Poisson deviance, in a form that large counts cost no digits."""
-    ratio = expected / larger(observed, _TINY)
+    ratio = expected / larger(observed, TINY)
     half: Floats = where(observed > 0, observed * (ratio - 1.0 - logarithm(ratio)), expected)
     return half
 
@@ -71,8 +71,8 @@ def evaluate(s: GlmSearch, length: float, settled: float) -> float:
         matters = where(
             smaller(where(seen > 0, _HUGE, yes), where(missed > 0, _HUGE, no)) > settled, 1.0, 0.0
         )
-        per_success = 1.0 / larger(yes, seen * _LEAST_MEAN + _TINY)
-        per_failure = 1.0 / larger(no, missed * _LEAST_MEAN + _TINY)
+        per_success = 1.0 / larger(yes, seen * _LEAST_MEAN + TINY)
+        per_failure = 1.0 / larger(no, missed * _LEAST_MEAN + TINY)
         weight = matters / (per_success + per_failure)
         store(f.per_success, c, per_success * matters)
         store(f.per_failure, c, per_failure * matters)
@@ -82,9 +82,8 @@ def evaluate(s: GlmSearch, length: float, settled: float) -> float:
         information, squares = information + weight, squares + weight * weight
     state = f.state[0]
     state.deviance, state.live, state.information = 2 * total(whole), 2 * total(live), total(information)
-    state.typical = total(squares) / (state.information + _TINY)
+    state.typical = total(squares) / (state.information + TINY)
     s.tree.meter[0].work += 40 * len(f.eta) // VECTOR
-    s.stats[0] += 1
     return float(state.deviance)
 
 

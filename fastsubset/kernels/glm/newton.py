@@ -10,20 +10,17 @@ import math
 from ...arrays import Floats
 from ..compiler.jit import cold, inline, kernel
 from ..compiler.simd import VECTOR, larger, load, ramp, splat, store, total, where
-from ..tree.state import EPS, STOP
-from .likelihood import Moments, divergence, evaluate, step_moments
+from ..tree.state import EPS
+from .likelihood import TINY, Moments, divergence, evaluate, step_moments
 from .products import accumulate, add_multiple, copy, cross_products, dot, fill, multiply, project
 from .state import GlmSearch
 
 COPY, RESIDUAL, WORN = range(3)  # Fit.kind; a worn column is about to be replaced
 _WORN = 1e-7  # a pivot with a smaller share of its diagonal has lost too many digits
 _MOST_REPAIRS = 8
-_USUAL_STEPS, _MOST_STEPS = 60, 500
-_DEEPER = 1e-4
-_SCREENING_STEPS, _SCREENING_SETTLED = 8, 1e-7
+NO_STEP = (math.nan,) * 5
 _LARGEST_GUESS = 1e6  # in eta; cancellation would cost digits
 _MOST_BLUR = 1e-3
-_TINY = 1e-290
 
 
 @kernel
@@ -63,7 +60,7 @@ def _pulls(s: GlmSearch, k: int, noise: float) -> bool:
     """Whether a column of next to no weight still has a gradient, from rows far on their wrong side."""
     f, squares, gradient = s.fit, splat(0.0), 0.0
     for c in range(0, len(f.eta), VECTOR):
-        squares += load(f.residuals, c) * load(f.residuals, c) / larger(load(s.rows.weights, c), _TINY)
+        squares += load(f.residuals, c) * load(f.residuals, c) / larger(load(s.rows.weights, c), TINY)
     for j in range(k + 1):
         gradient += f.factor[k, j] * f.gradient[j]
     return bool(abs(gradient) > 4 * noise * math.sqrt(total(squares)))
@@ -115,7 +112,6 @@ def _replace_worn(s: GlmSearch) -> None:
             for j in range(k):
                 f.gram[j, k] = f.gram[k, j]
             s.tree.meter[0].work += 3 * count * len(f.eta) // VECTOR
-            s.stats[7] += 1
 
 
 @kernel
@@ -142,7 +138,7 @@ def add_to_copies(s: GlmSearch, coef: Floats, factor: float, out: Floats) -> Non
 
 @kernel
 def find_step(s: GlmSearch) -> Moments:
-    """Newton's, for the weights as they are. The least u is NaN if there is no step."""
+    """Newton's, for the weights as they are. Returns the moments of its shift, or NO_STEP."""
     f, state, n = s.fit, s.fit.state[0], len(s.fit.eta)
     count, repairs, inflation = state.count, 0, 0.0
     state.steps += 1
@@ -153,7 +149,7 @@ def find_step(s: GlmSearch) -> Moments:
         _replace_worn(s)
         repairs += 1
         if repairs == _MOST_REPAIRS:
-            return math.nan, math.nan, math.nan, math.nan, math.nan
+            return NO_STEP
     for k in range(count):
         for j in range(k + 1):
             inflation += f.factor[k, j] * f.factor[k, j] * f.gram[j, j] * f.inverse_pivots[k]
@@ -192,88 +188,3 @@ def take_step(s: GlmSearch, least: float, settled: float) -> bool:
     add_multiple(f.eta, f.change, length, len(f.eta))
     add_to_copies(s, f.step, length, f.coef)
     return True
-
-
-@inline
-def keep_as_guess(s: GlmSearch) -> None:
-    for k in range(s.fit.state[0].count):
-        s.guess[s.fit.which[k]] = s.fit.coef[k]
-
-
-@kernel
-def is_above(s: GlmSearch, count: int, cutoff: float) -> bool:
-    """Whether a few steps from the guess prove that the deviance is above a cutoff."""
-    begin(s, count, True, _SCREENING_SETTLED)
-    for _ in range(_SCREENING_STEPS):
-        if s.fit.state[0].deviance <= cutoff:
-            break
-        moments = find_step(s)
-        if lower_bound(s, moments) > cutoff:
-            return True
-        if not (moments[0] > 0 and take_step(s, moments[4], _SCREENING_SETTLED)):
-            break
-    return False
-
-
-@inline
-def _has_converged(s: GlmSearch, moments: Moments) -> bool:
-    """A step that takes no mean halfway out of its range proves that it gains about all there is to gain."""
-    square, _, fourth, _, least = moments
-    return bool(
-        least > -0.5 and (math.sqrt(square * fourth) <= EPS * s.fit.state[0].live or fourth <= 1e-20 * square)
-    )
-
-
-@kernel
-def minimise(s: GlmSearch, count: int) -> float:
-    """The least deviance, or its limit; NaN on failure. It depends only on the columns, to the last bit.
-
-    A row that steps ignored as soon as it was faint could come back, and again. So they push it deeper first.
-    """
-    state, settled, faint = s.fit.state[0], s.rows.faint * _DEEPER, s.rows.faint
-    begin(s, count, False, settled)
-    for it in range(_MOST_STEPS):
-        moments = find_step(s)
-        if _has_converged(s, moments):
-            return float(max(state.live - state.decrement, 0.0))
-        stalled = not (moments[4] <= 0 and take_step(s, moments[4], settled))
-        if stalled or (moments[4] <= -0.5 and (state.decrement < 100 * faint or it >= _USUAL_STEPS)):
-            evaluate(s, 0.0, faint)
-            if _has_converged(s, find_step(s)):
-                return float(max(state.live - state.decrement, 0.0))
-            faint = min(2 * faint, s.rows.faint / _DEEPER)
-            evaluate(s, 0.0, settled)
-    return math.nan
-
-
-@kernel
-def approach(s: GlmSearch, count: int) -> Moments:
-    """Come close enough to the fit for a shift to be well inside the means' range, and return its moments.
-
-    The weights are left tapered: a row near its limit can take only a small shift, so it is given less.
-    """
-    f, state, n = s.fit, s.fit.state[0], len(s.fit.eta)
-    scale = min(1.0, s.rows.unit / 10)
-    settled = s.tune[0] * scale / n
-    begin(s, count, True, s.rows.faint)
-    for attempt in range(24):
-        if s.tree.inputs.signal[0] == STOP:
-            break
-        for _ in range(_SCREENING_STEPS if attempt or s.tune[1] else 0):
-            moments = find_step(s)
-            if (
-                not (moments[0] > 0 and take_step(s, moments[4], s.rows.faint))
-                or moments[0] < s.tune[2] * scale
-            ):
-                break
-        evaluate(s, 0.0, settled)
-        taper = s.tune[3] * min(state.typical, 0.15) * min(1.0, s.tune[4] / state.information) + _TINY
-        for c in range(0, n, VECTOR):
-            store(f.weights, c, load(f.weights, c) * load(f.weights, c) / (load(f.weights, c) + taper))
-        moments = find_step(s)
-        if moments[4] > -s.tune[5] and moments[0] < s.tune[6] * scale + 1e-6 * state.live:
-            keep_as_guess(s)
-            return moments
-        settled *= 2 if attempt else 1
-        evaluate(s, 0.0, s.rows.faint)
-    return math.nan, math.nan, math.nan, math.nan, math.nan

@@ -9,8 +9,9 @@ from ..tree.offer import fit, shed_idle_term
 from ..tree.sets import count, has_terms, toggle
 from ..tree.state import STOP, Set
 from .columns import list_columns, with_intercept
+from .fits import approach, is_above, keep_as_guess, minimise
 from .likelihood import evaluate, step_moments
-from .newton import approach, is_above, keep_as_guess, lower_bound, minimise, solve
+from .newton import lower_bound, solve
 from .products import accumulate, add_multiple, copy, dot, multiply, project
 from .state import GlmSearch
 
@@ -44,11 +45,9 @@ def offer(s: GlmSearch, columns: Set) -> None:
     size = _list_pivots(s, columns)
     if not 0 <= size < len(kept.proved):
         return
-    s.stats[4] += 1
     listed, cutoff = with_intercept(s, size), kept.proved[size] * rows.unit
     if cutoff < 0 or (cutoff < rows.unit and is_above(s, listed, cutoff)):
         return
-    s.stats[5] += 1
     deviance = minimise(s, listed)
     if deviance >= 0:
         keep_as_guess(s)
@@ -61,7 +60,7 @@ def offer(s: GlmSearch, columns: Set) -> None:
 @cold
 def linearise(s: GlmSearch, columns: Set) -> None:
     """Leave the fit near an allowed model's, with the working weights of Newton's method."""
-    approach(s, with_intercept(s, max(_list_pivots(s, columns), 0)))
+    approach(s, with_intercept(s, max(_list_pivots(s, columns), 0)), math.inf)
     evaluate(s, 0.0, 0.0)
 
 
@@ -84,7 +83,6 @@ def _bound_with(s: GlmSearch, column: int) -> float:
     add_multiple(change, z, coef, n)
     accumulate(f.columns, size, along, change)
     s.guess[column] = coef
-    s.stats[10] += 1
     return lower_bound(s, step_moments(s, change))
 
 
@@ -92,8 +90,7 @@ def _bound_with(s: GlmSearch, column: int) -> float:
 def scan(s: GlmSearch, level: int) -> None:
     """At a node with room for one more column: drop each that cannot reach the cutoff."""
     stack, node = s.tree.stack, s.tree.stack.nodes[level]
-    s.stats[11] += 1
-    if not approach(s, with_intercept(s, list_columns(stack.fixed[level], s.members[0])))[0] >= 0:
+    if not approach(s, with_intercept(s, list_columns(stack.fixed[level], s.members[0])), math.inf)[0] >= 0:
         return
     cutoff = s.tree.incumbents.cutoffs[node.hi] * s.rows.unit
     for k in range(list_columns(stack.free[level], s.members[1])):

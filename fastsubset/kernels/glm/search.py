@@ -11,26 +11,28 @@ from ..compiler.jit import cold, inline, kernel, typed_once
 from ..compiler.simd import lowest_bit
 from ..compiler.views import views
 from ..terms import DEPENDANTS, MARGINS, first_column, places, term_width
-from ..tree.sets import count, difference, has, put_term, union
+from ..tree.sets import count, difference, has, has_terms, put_term, toggle, union
 from ..tree.state import SHARE, STOP
 from ..tree.ties import break_circuits
-from .anchor import drop_column, is_anchored, predict_coefficients, prove_gain, set_anchor, slot_of
+from .anchor import is_anchored, set_anchor
 from .columns import add_to_size, list_columns
+from .drops import dearest_lane, drop_lane, predict_coefficients, prove_gain
 from .offer import linearise, offer, scan
-from .state import COEF, VARIANCE, GlmSearch
+from .state import GlmSearch
 
 _NODE_WORK = 60
+_LEAF_HOPE, _LEAF_RETRY = 0.9, 1.5  # of a predicted gain: what to count on; when to try again
 
 
 @cold
 def _take_up(s: GlmSearch, level: int) -> None:
     """A subtree that has just been started."""
     node, place = s.tree.stack.nodes[level], s.places[level]
-    node["size"] = node.spare = 0
+    node["size"] = node.spare = place.spanned = 0
     for k in range(list_columns(s.tree.stack.fixed[level], s.members[0])):
         add_to_size(s, level, s.members[0, k])
     node.stale, node.since = False, -(2**60)
-    place.tier, place.owns, place.stamp, place.drops, place.scanned = 0, True, 0, 1, False
+    place.slot, place.owns, place.stamp, place.drops, place.scanned = 0, True, 0, 1, False
 
 
 @kernel
@@ -38,11 +40,14 @@ def _catch_up(s: GlmSearch, level: int) -> None:
     """Drop from a node's anchor the columns that have left the node."""
     stack, present = s.tree.stack, s.present[level]
     for word in range(len(present)):
-        gone = present[word] & ~(stack.fixed[level, word] | stack.free[level, word])
+        gone = present[word] & ~stack.free[level, word]
         present[word] ^= gone
         while gone:
-            drop_column(s, level, 64 * word + lowest_bit(gone))
-            gone &= gone - 1
+            column = 64 * word + lowest_bit(gone)
+            lane, gone = s.anchors.lane[s.places[level].slot, column], gone & gone - 1
+            toggle(s.open_lanes[level], lane)
+            if not has(stack.fixed[level], column):
+                drop_lane(s, level, lane)
 
 
 @kernel
@@ -56,20 +61,25 @@ def _narrow(s: GlmSearch, level: int, deviance: float) -> None:
         node.lo += 1
 
 
+@inline
+def _highest_cutoff(s: GlmSearch, level: int) -> float:
+    highest = -math.inf
+    for size in range(s.tree.stack.nodes[level].lo, s.tree.stack.nodes[level].hi + 1):
+        highest = max(highest, s.tree.incumbents.cutoffs[size])
+    return highest * s.rows.unit
+
+
 @kernel
 def _bound_by_anchor(s: GlmSearch, level: int, leaf: bool) -> None:
-    """Prove the predicted gain, if that would close a size."""
+    """Prove the predicted gain, if that would close a size. A leaf loses nothing by dropping more first."""
     node, place, cutoffs = s.tree.stack.nodes[level], s.places[level], s.tree.incumbents.cutoffs
-    base, gain = s.anchors.heads[slot_of(s, level)].bound, s.anchors.gain[slot_of(s, level), place.depth]
-    size, wanted = node.hi, math.inf
-    while size >= node.lo and cutoffs[size] * s.rows.unit - base < gain * (s.tune[7] if leaf else s.tune[8]):
-        wanted = (
-            cutoffs[size] * s.rows.unit - base
-            if size == node.hi
-            else max(wanted, cutoffs[size] * s.rows.unit - base)
-        )
-        size -= 1
-    if wanted < math.inf and gain > place.tried * (s.tune[9] if leaf else 1.0):
+    base, gain = s.anchors.heads[place.slot].bound, s.anchors.gain[place.slot, place.depth]
+    hope, wanted = base + gain * (_LEAF_HOPE if leaf else 1.0), -math.inf
+    for size in range(node.hi, node.lo - 1, -1):
+        if cutoffs[size] * s.rows.unit >= hope:
+            break
+        wanted = max(wanted, cutoffs[size] * s.rows.unit - base)
+    if wanted > -math.inf and gain > place.tried * (_LEAF_RETRY if leaf else 1.0):
         place.tried = gain
         _narrow(s, level, base + prove_gain(s, level, wanted))
 
@@ -80,22 +90,23 @@ def _is_due(s: GlmSearch, level: int, columns: int) -> bool:
     if not s.places[level].drops or columns >= len(s.anchors.which[0]):
         return False
     cost = (columns + 8) * (columns + 24) * (len(s.fit.eta) + 2 * columns) // 8
-    return bool(s.tree.meter[0].work - s.tree.stack.nodes[level].since > s.tune[10] * cost)
+    return bool(s.tree.meter[0].work - s.tree.stack.nodes[level].since > s.rent * cost)
 
 
 @kernel
 def _choose_term(s: GlmSearch, level: int, anchored: bool) -> int:
     """That which costs most to drop with its dependants, weighted by the columns that it would bring in."""
-    a, terms, place, free = s.anchors, s.rows.terms, s.places[level], s.tree.stack.free[level]
-    slot, listed, columns = slot_of(s, level), list_columns(free, s.members[0]), s.members[0]
-    now, tangled = a.by_depth[slot, place.depth * anchored], a.tangled[slot, place.used * anchored]
+    terms, free, slot = s.rows.terms, s.tree.stack.free[level], s.places[level].slot
+    if anchored:
+        lane = dearest_lane(s, level)
+        if not has_terms(s.tree):
+            return int(terms.owner[s.anchors.column[slot, lane]])
+    listed, columns = list_columns(free, s.members[0]), s.members[0]
     for k in range(listed):
         s.tally[terms.owner[columns[k]]] = 0.0
     for k in range(listed):
-        lane = a.lane[slot, columns[k]] if anchored else -1
-        known = lane >= 0 and tangled[lane] == 0 and now[VARIANCE, lane] > 0
-        cost = now[COEF, lane] ** 2 / now[VARIANCE, lane] if known else s.worth[columns[k]] * s.tune[11]
-        s.tally[terms.owner[columns[k]]] += cost
+        column = columns[k]
+        s.tally[terms.owner[column]] += s.costs[s.anchors.lane[slot, column]] if anchored else s.worth[column]
     best, most = terms.owner[columns[0]], -1.0
     for k in range(listed):
         term = terms.owner[columns[k]]
@@ -116,9 +127,10 @@ def _choose_term(s: GlmSearch, level: int, anchored: bool) -> int:
 @kernel
 def _keep(s: GlmSearch, level: int, term: int) -> bool:
     """Make the next level the half of a node that holds a term. Returns whether it can have a model."""
-    stack, terms, child, new = s.tree.stack, s.rows.terms, level + 1, s.sets[0]
+    stack, terms, child, new = s.tree.stack, s.rows.terms, level + 1, s.candidate
     stack.nodes[child], s.places[child] = stack.nodes[level], s.places[level]
     stack.nodes[child].since, s.places[child].owns = s.tree.meter[0].work, False
+    union(s.open_lanes[child], s.open_lanes[level], s.open_lanes[level])
     union(s.present[child], s.present[level], s.present[level])
     union(stack.fixed[child], stack.fixed[level], stack.fixed[level])
     put_term(terms, stack.fixed[child], term, True)
@@ -137,13 +149,13 @@ def _keep(s: GlmSearch, level: int, term: int) -> bool:
 @inline
 def _should_scan(s: GlmSearch, level: int, anchored: bool) -> bool:
     """Whether the cutoff is too far above the anchor for its bounds to close the models one column on."""
-    node, head = s.tree.stack.nodes[level], s.anchors.heads[slot_of(s, level)]
+    node, head = s.tree.stack.nodes[level], s.anchors.heads[s.places[level].slot]
     if s.places[level].scanned or node.spare or node.hi != node["size"] + 1:
         return False
     if count(s.tree.stack.fixed[level]) >= len(s.fit.columns):
         return False
     cutoff = s.tree.incumbents.cutoffs[node.hi] * s.rows.unit
-    return bool(cutoff < math.inf and (not anchored or cutoff - head.bound > s.tune[12] * head.information))
+    return bool(cutoff < math.inf and (not anchored or cutoff - head.bound > head.information))
 
 
 @inline
@@ -156,22 +168,21 @@ def _visit(s: GlmSearch, level: int) -> None:
     _narrow(s, level, 0.0)
     if anchored and node.lo <= node.hi:
         _catch_up(s, level)
-        _bound_by_anchor(s, level, node.hi == node["size"])
+        _bound_by_anchor(s, level, node.hi == node["size"] and left > 0)
     if node.lo > node.hi:
         meter.level -= 1
         return
-    leaf = node.hi == node["size"] and not node.spare
-    if not left or (leaf and not anchored):
-        if anchored:
-            predict_coefficients(s, level)
-        union(s.sets[0], fixed, fixed)
-        offer(s, s.sets[0])
+    leaf = node.hi == node["size"] and not node.spare  # only the fixed columns make a model
+    alone = not left or (leaf and not anchored)
+    due = not (leaf or place.scanned) and left > 1 and _is_due(s, level, count(fixed) + left)
+    if anchored and (alone or due):
+        predict_coefficients(s, level)
+    if alone:
+        union(s.candidate, fixed, fixed)
+        offer(s, s.candidate)
         meter.level -= 1
-    elif not (leaf or place.scanned) and left > 1 and _is_due(s, level, count(fixed) + left):
-        if anchored:
-            predict_coefficients(s, level)
-        _narrow(s, level, set_anchor(s, level))
-        union(s.present[level], fixed, free)
+    elif due:
+        _narrow(s, level, set_anchor(s, level, _highest_cutoff(s, level)))
         node.since = meter.work
     elif _should_scan(s, level, anchored):
         scan(s, level)
@@ -186,17 +197,18 @@ def _visit(s: GlmSearch, level: int) -> None:
 
 @typed_once
 def advance(search: GlmSearch, budget: int, known: Ints, centre: Ints) -> None:
-    """Offer models that were found elsewhere. Then search until the stack is empty, the budget is spent or a
-    signal comes.
+    """Offer the known models, `linearise` any centre, and search. Each step may be empty.
+
+    The search goes on until the stack is empty, a signal comes, or it has spent the budget and branched.
     """
     s, sets = views(search), views(known)
     meter = s.tree.meter[0]
     for i in range(len(sets)):
-        union(s.sets[0], sets[i], sets[i])
-        offer(s, s.sets[0])
+        union(s.candidate, sets[i], sets[i])
+        offer(s, s.candidate)
     if len(centre):
-        union(s.sets[0], views(centre)[0], views(centre)[0])
-        linearise(s, s.sets[0])
+        union(s.candidate, views(centre)[0], views(centre)[0])
+        linearise(s, s.candidate)
     limit, first = meter.work + budget, meter.level
     while budget and meter.level >= meter.bottom and (meter.work < limit or meter.level == first == 0):
         level, signal = meter.level, s.tree.inputs.signal[0]

@@ -82,11 +82,10 @@ ANCHOR = np.dtype(
         ("stamp", np.int64),  # tells it from those that had its slot before
         ("width", np.int64),  # of its lanes, in whole vectors
         ("count", np.int64),  # of its fit's columns
-        ("cost", np.int64),  # in work
         ("bound", float),  # on the deviance of its fit
-        ("doubt", float),  # what a unit of a pull's standard error can cost the bound in rounding
+        ("doubt", float),  # the rounding in a shift, as a share of it
         ("curvature", float),  # the most by which a row's variance falls short of its working weight
-        ("information", float),
+        ("information", float),  # as in FIT
     ]
 )
 AT_DEPTH = COEF, VARIANCE, RATIO, OVERLAP = range(4)
@@ -99,7 +98,10 @@ class Anchors(NamedTuple):
     """
 
     heads: Records  # ANCHOR
-    lane: Ints  # by column; −1 if dropping it proves nothing
+    lane: Ints  # by column; −1 for a fixed one
+    column: Ints  # by lane
+    untracked: Floats  # by lane: NaN if dropping it proves nothing, and else 0
+    worth: Floats  # by lane: what stands in for its drop cost while that is not known
     which: Ints  # as in its Fit
     coef: Floats
     paths: Floats  # by lane and place: how a pull on it moves the coefficients
@@ -108,7 +110,7 @@ class Anchors(NamedTuple):
     per_mean: Floats  # two vectors by row: per success and per failure
     inverse: Floats  # H, by lane and lane
     dependencies: Floats  # by how many have been used up: the rest, by lane
-    tangled: Floats  # likewise: each lane's largest part in any
+    tangled: Floats  # likewise: each lane's largest part in any, or NaN if it is untracked
     dropped: Ints  # by depth: the lane
     pull: Floats  # by depth: on that lane, less its part along the earlier ones
     gain: Floats  # by depth: what the drops so far are predicted to cost
@@ -117,12 +119,13 @@ class Anchors(NamedTuple):
 
 PLACE = np.dtype(
     [
-        ("tier", np.int64),  # how many anchors are above its own
-        ("stamp", np.int64),  # its anchor's; 0 if it has none
+        ("slot", np.int64),  # its anchor's
+        ("stamp", np.int64),  # likewise; 0 if it has none
         ("depth", np.int64),
         ("used", np.int64),  # how many of the anchor's dependencies its drops have used up
         ("left", np.int64),  # and how many not
         ("drops", np.int64),  # of terms, since it was last anchored
+        ("spanned", np.int64),  # how many rows of `basis` are its own
         ("tried", float),  # the predicted gain at which a bound was last sought
         ("owns", np.bool_),  # whether no level above uses its anchor
         ("scanned", np.bool_),
@@ -139,14 +142,15 @@ class GlmSearch(NamedTuple):
     fit: Fit
     anchors: Anchors
     places: Records  # PLACE, by level: where the node stands to its anchor
-    present: Ints  # by level: the Set of columns that have not been dropped from its anchor
+    present: Ints  # by level: the Set of free columns, as its anchor last heard
+    open_lanes: Ints  # by level: the Set of their lanes
     basis: Floats  # by size: the current node's fixed columns in the QR factor, made orthonormal
     basis_doubt: Floats
     guess: Floats  # by column: a coefficient to start a fit from
     worth: Floats  # by column: what it last cost to drop
+    costs: Floats  # by lane
     tally: Floats  # by term
-    single: Bools  # by column: whether it is a whole term, with no margin and no dependant
+    single: Bools  # by column: whether it is a whole free term, with no margin and no dependant
     members: Ints  # two lists of columns
-    sets: Ints
-    tune: Floats
-    stats: Ints
+    candidate: Ints  # a Set
+    rent: float  # a level gets an anchor once it has cost about so many
