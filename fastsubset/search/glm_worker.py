@@ -93,7 +93,7 @@ class GlmWorker(TreeWorker):
     def linearise(self, model: Ints) -> tuple[float, Floats, Floats, Floats]:
         """Near a model's fit: the deviance, and by row eta less the offset, the residuals and the weights."""
         advance(self.glm, 0, NO_MODELS.sets, model[None])
-        fit, rows = self.glm.fit, slice(self._problem.qr.n)
+        fit, rows = self.glm.fit, self.rows.weights > 0
         return (
             fit.state["deviance"][0],
             (fit.eta - self.rows.offset)[rows],
@@ -114,7 +114,7 @@ def _rows(problem: Problem) -> Rows:
     """Each column is shifted by its median, which no outlier moves, and scaled as in the QR factor."""
     qr, glm = problem.qr, problem.glm
     assert glm is not None
-    n, p, length = qr.n, qr.p, padded(qr.n)
+    n, p, length = len(glm.y), qr.p, padded(len(glm.y))
     x, (successes, failures, weights, offset) = empty(p + 1, length), np.zeros((4, length))
     sample = np.sort(glm.x[:: n // 63 + 1], axis=0)
     np.subtract(glm.x.T, sample[len(sample) // 2, :, None] * qr.intercept, out=x[:p, :n])

@@ -1,1 +1,1 @@
-"""The search for logistic and Poisson models. docs/glm-search.md explains it."""
+"""The search for logistic and Poisson models."""

@@ -44,9 +44,8 @@ def is_above(s: GlmSearch, count: int, cutoff: float) -> bool:
 def _has_converged(s: GlmSearch, moments: Moments) -> bool:
     """A step that takes no mean halfway out of its range proves that it gains about all there is to gain."""
     square, _, fourth, _, least = moments
-    return bool(
-        least > -0.5 and (math.sqrt(square * fourth) <= EPS * s.fit.state[0].live or fourth <= 1e-20 * square)
-    )
+    error, allowed = math.sqrt(square * fourth), EPS * s.fit.state[0].live + s.rows.perfect / 10
+    return bool(least > -0.5 and (error <= allowed or fourth <= 1e-20 * square))
 
 
 @kernel
