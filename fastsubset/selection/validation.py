@@ -18,7 +18,7 @@ from ..errors import Argument, InputError, warn
 from ..run.executor import Executor
 from ..search.problem import Problem, read_options
 from ..search.refit import mean_errors
-from ..search.state import Models
+from ..search.state import Models, SearchState
 from ..tables import frame, matrix
 from .candidates import Candidates, Fitted, read_candidates
 from .folds import Fold, folds_of, generator, read_splits
@@ -388,20 +388,27 @@ def _listing(values: Floats | Ints) -> str:
 class Score(NamedTuple):
     errors: Floats  # the mean over the test rows, by ridge and then by size
     weight: float  # of those rows
-    finished: list[bool]  # by ridge: whether the search ended within the time limit
+    finished: list[bool]  # whether each search ended within the time limit
 
 
 def score_fold(curves: Sequence[Curve], fold: Fold, executor: Executor) -> Score:
-    """Repeat on a fold each problem that was posed on all rows."""
-    errors, finished = zip(*(_score(curve, fold, executor) for curve in curves), strict=True)
-    return Score(np.concatenate(errors), fold.test.qr.weight, list(finished))
+    """Repeat on a fold each problem that was posed on all rows.
+
+    The largest ridge is the easiest, and each one's models are the first that the next tries.
+    """
+    errors, finished, hints = list[Floats](), list[bool](), None
+    for curve in reversed(curves):
+        own, state = _score(curve, fold, executor, hints)
+        errors, hints = [own, *errors], state.incumbents.sets
+        finished.append(not state.subtrees)
+    return Score(np.concatenate(errors), fold.test.qr.weight, finished)
 
 
-def _score(curve: Curve, fold: Fold, executor: Executor) -> tuple[Floats, bool]:
+def _score(curve: Curve, fold: Fold, executor: Executor, hints: Ints | None) -> tuple[Floats, SearchState]:
     """All sizes are judged on the same rows: one that the fold does not reach gets its next smaller model."""
     sizes = curve.found.size
     for lo in (curve.problem.lo, 0):
-        state = executor.solve(problem := curve.problem.on(fold.train, lo))
+        state = executor.solve(problem := curve.problem.on(fold.train, lo), hints=hints)
         sets, ranks, rss = state.incumbents
         models = unpack(sets, problem.qr.p)
         reached = _sizes_on_all_rows(curve.problem, models, ranks)
@@ -409,7 +416,7 @@ def _score(curve: Curve, fold: Fold, executor: Executor) -> tuple[Floats, bool]:
             break
     order = np.lexsort((-rss, reached))
     chosen = order[(reached[order].searchsorted(sizes, side="right") - 1).clip(0)]
-    return mean_errors(problem, models, ranks, fold.test)[chosen], not state.subtrees
+    return mean_errors(problem, models, ranks, fold.test)[chosen], state
 
 
 def _sizes_on_all_rows(whole: Problem, models: Bools, ranks: Ints) -> Ints:
