@@ -27,7 +27,7 @@ def whole(value: Any, name: str, least: int, most: float = math.inf) -> int:
 
 def positive(value: Any, name: str, zero: bool = False) -> float:
     """An argument that must be a number above zero or, if `zero` allows, from zero up."""
-    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    real = type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool))
     if not real or not (operator.ge if zero else operator.gt)(value, 0):
         raise InputError(
             Argument(name), f" must be a number {'from zero up' if zero else 'above zero'}, not {value!r}."

@@ -49,17 +49,16 @@ def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
         for name, check in _CHECKS.items()
         if name in arguments and (arguments[name] is not None or name == "method")
     }
+    if options.get("ridge") == 0:
+        del options["ridge"]
     if "cost" in options and "criterion" in options:
         raise InputError(Argument("cost"), " takes the place of ", Argument("criterion"), ". Give only one.")
-    if read_family(arguments.get("family", "gaussian")) is not None:
-        for name, reason in _OF_LEAST_SQUARES.items():
-            if name in options and (name != "ridge" or options[name]):
-                raise InputError(
-                    Argument(name), " is for least squares, not this ", Argument("family"), reason
-                )
+    for name, reason in _OF_LEAST_SQUARES.items():
+        if name in options and read_family(arguments.get("family", "gaussian")):
+            raise InputError(Argument(name), " is for least squares, not this ", Argument("family"), reason)
     if "criterion" in arguments and "cost" not in options:
         options.setdefault("criterion", "bic")
-    if options.get("ridge") and "sigma2" in options:
+    if "ridge" in options and "sigma2" in options:
         raise InputError(
             Argument("sigma2"), " is for Cp, which does not apply with a ", Argument("ridge"), "."
         )

@@ -60,7 +60,7 @@ def read_candidates(arguments: Mapping[str, Any], options: Mapping[str, Any]) ->
             return Candidates(design, by_term, family, options)
         named = (
             CandidateNames.of_terms(design.schema, groups)
-            if by_term
+            if by_term or design.schema.coded is None  # each term is then a column
             else CandidateNames.of_columns(_columns(design.schema))
         )
         present = np.ones(len(named.constraints.owner), np.bool_)

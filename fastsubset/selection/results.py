@@ -241,9 +241,16 @@ class Subsets:
            2    1   *  *  195.048 0.827 0.815  3.000 -45.706 63.840 65.322
         """
         candidates = self._candidates
-        stars = dict(zip(candidates.names, self._held.T, strict=True))
         rows = list(zip(self._size[self._listed].tolist(), self._ranks.tolist(), strict=True))
-        return Summary(self._heading(), candidates.forced_names, rows, stars, self._scores, self._doubtful)
+        return Summary(
+            self._heading(),
+            candidates.forced_names,
+            rows,
+            candidates.names,
+            self._held,
+            self._scores,
+            self._doubtful,
+        )
 
     @shared_parameters
     def model(self, size: int, rank: int = 1) -> Fitted:

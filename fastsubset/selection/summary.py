@@ -16,7 +16,8 @@ class Summary:
     heading: str
     forced: Sequence[str]
     rows: Sequence[tuple[int, int]]  # size and rank
-    held: Mapping[str, Bools]  # by candidate
+    names: Sequence[str]  # of the candidates
+    held: Bools  # by row and candidate
     scores: Mapping[str, Floats]
     doubtful: Bools  # by row: whether a stopped search left it unproved
 
@@ -32,10 +33,8 @@ class Summary:
             "size": [str(size) for size, _ in self.rows[shown]],
             "rank": [str(rank) for _, rank in self.rows[shown]],
         }
-        used = {
-            name: held[shown] for name, held in self.held.items() if len(self.held) <= 30 or held[shown].any()
-        }
-        stars = {name: ["*" if cell else "" for cell in held] for name, held in used.items()}
+        used = (self.held[shown].any(axis=0) | (len(self.names) <= 30)).nonzero()[0].tolist()
+        stars = {self.names[j]: ["*" if cell else "" for cell in self.held[shown, j]] for j in used}
         scores = {name: _numbers(name, values[shown]) for name, values in self.scores.items()}
         if self.doubtful.any():
             places["proved"] = ["no" if doubt else "yes" for doubt in self.doubtful[shown]]
@@ -44,9 +43,9 @@ class Summary:
         lines += ["  ".join(cells) for cells in zip(*parts, strict=True)]
         if any(size == 0 for size, _ in self.rows) and not self.forced:
             lines.append("Size 0 is the model with no predictors.")
-        if len(used) < len(self.held):
+        if len(used) < len(self.names):
             lines.append(
-                f"Not shown: {len(self.held) - len(used):,} candidates that none of these models holds."
+                f"Not shown: {len(self.names) - len(used):,} candidates that none of these models holds."
             )
         if len(self.rows) > _MOST_ROWS:
             lines.append(f"Not shown: {len(self.rows) - _MOST_ROWS:,} more models, which are in the table.")
