@@ -47,7 +47,7 @@ class Wide(Engine[WideWorker]):
             first=terms.first,
             rank=terms.rank,
             needs=Constraints.of(np.arange(count), pairs, count).terms if len(pairs) else _NO_NEEDS,
-            ridge=problem.ridge,
+            ridge=float(problem.ridge),
             price=float(kept.offset[min(1, problem.hi)]),
             by_size=kept.by_size,
             cutoffs=kept.cutoffs,
