@@ -19,7 +19,7 @@ from .qr import QR, MagnitudeError, by_halves, column_precisions, factorize, fro
 
 Matrix = Any  # an array of numbers, or a SciPy CSC matrix of float64 with no entry given twice
 
-WIDE_FROM = 100  # columns, with a ridge
+WIDE_FROM = 150  # columns, with a ridge
 _FORWARD_FROM = 500  # likewise for forward selection
 _BLOCK_CELLS = 2**17
 _MOST_FACTOR_CELLS = 2**26  # of sparse data

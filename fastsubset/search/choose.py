@@ -2,19 +2,34 @@
 
 from collections.abc import Callable
 
-from ..core.unreduced import Unreduced
+from ..core.unreduced import WIDE_FROM, Unreduced
 from .engine import AnyEngine
 from .glm import Glm
 from .greedy import greedy_search
-from .least_squares import LeastSquares
+from .least_squares import MOST_LANES, LeastSquares
 from .problem import Problem
 from .state import SearchState
 from .wide import Wide
 from .wide_forward import wide_forward
 
+_LEAST_RIDGE = 30.0  # over the number of columns: from there on the wide engine is the faster
 
-def suits_wide(problem: Problem) -> bool:
-    return isinstance(problem.qr, Unreduced)
+
+def wide_engine(problem: Problem) -> Wide | None:
+    """For a problem with a ridge, unless the tree of least squares is likely to be the faster.
+
+    That tree has the stronger bounds, above all with more rows than columns, but its start costs p³. So
+    where there is doubt, the wide engine may first spend a part of that, which is enough for an easy problem.
+    """
+    n, p = problem.qr.n, problem.qr.p
+    if p > MOST_LANES:
+        return Wide(problem)
+    if p < WIDE_FROM or not Wide.takes(problem):
+        return None
+    engine, factoring = Wide(problem), isinstance(problem.qr, Unreduced) * n * p**2 // 8
+    if (p >= n and problem.ridge * p >= _LEAST_RIDGE) or engine.proves(p**3 // 2 + factoring):
+        return engine
+    return None
 
 
 def greedy_for(problem: Problem) -> Callable[[Problem], SearchState]:
@@ -26,6 +41,6 @@ def greedy_for(problem: Problem) -> Callable[[Problem], SearchState]:
 def engine_for(problem: Problem) -> AnyEngine:
     if problem.glm is not None:
         return Glm(problem)
-    if problem.ridge and suits_wide(problem):
-        return Wide(problem)
+    if problem.ridge and (engine := wide_engine(problem)) is not None:
+        return engine
     return LeastSquares(problem.augmented)

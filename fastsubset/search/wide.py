@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Ints
 from ..core.constraints import Constraints, pack, unpack
+from ..errors import InputError
 from ..kernels.terms import Terms
 from ..kernels.wide.state import Inputs
 from .engine import Engine
@@ -19,7 +21,7 @@ from .wide_terms import duplicate_needs, term_lanes
 from .wide_worker import MOST_SIZE, Fitter, WideWorker, too_large
 
 _NO_NEEDS = Terms(*np.zeros((3, 0), np.int64))
-_SPELL_WORK = 300_000
+_SPELL_WORK, _SLICE = 300_000, 20_000_000
 _SCOUT_NODES, _LONGEST_DIVE = 3, 50  # after a restart; and more, where swaps cannot move every term
 _LEAST_LOST = 0.1  # the least share of a model's terms that is dropped before a restart
 
@@ -28,10 +30,28 @@ class Wide(Engine[WideWorker]):
     """Its local search restarts the tree, for a few nodes, from a random part of a good model."""
 
     def __init__(self, problem: Problem) -> None:
-        if (problem.hi if problem.criterion is None else problem.lo) > MOST_SIZE:
+        if not self.takes(problem):
             raise too_large()
         super().__init__(problem)
         self._turns: Turns | None = None
+        self._proved = False
+
+    @staticmethod
+    def takes(problem: Problem) -> bool:
+        """Under a cost, only the search can tell whether models grow too large."""
+        return (problem.hi if problem.criterion is None else problem.lo) <= MOST_SIZE
+
+    def proves(self, work: int) -> bool:
+        """Whether the whole search ends within so much work, on this thread. If so, no subtree is open."""
+        self.begin(False, False)
+        self.worker.start(self.whole_tree)
+        with suppress(InputError):  # the models have grown too large
+            slices = range(0, work, _SLICE)
+            self._proved = not all(self.worker.advance(min(_SLICE, work - done)) for done in slices)
+        return self._proved
+
+    def split(self, subtree: Subtree) -> list[Subtree]:
+        return [subtree._replace(lo=1, hi=0) if self._proved else subtree]
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_turns": None}

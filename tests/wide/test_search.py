@@ -14,6 +14,7 @@ import fastsubset as fs
 from fastsubset.core.constraints import Constraints
 from fastsubset.core.unreduced import Unreduced
 from fastsubset.search import wide_worker
+from fastsubset.search.choose import engine_for
 from fastsubset.search.problem import Problem
 from fastsubset.search.wide import Wide
 
@@ -141,3 +142,17 @@ def test_models_that_are_too_large_are_refused(monkeypatch):
     monkeypatch.setattr(wide_worker, "MOST_SIZE", 3)
     with pytest.raises(fs.InputError, match="larger cost"):
         fs.best_subset(x, y, ridge=1, cost=10)
+
+
+def test_an_easy_problem_is_proved_before_the_tree_is_tried():
+    x, y = planted(400, 300)
+    easy, hard = (
+        Problem.of(Unreduced(x, y, None, True), Constraints.singles(300), ridge=ridge, nvmax=6)
+        for ridge in (1, 1e-4)
+    )
+    assert isinstance(engine_for(easy), Wide) and not isinstance(engine_for(hard), Wide)
+    found = fs.regsubsets(x, y, ridge=1, nvmax=6)
+    with wide_problems.engine(False):
+        assert found.optimal and list(found.table["terms"]) == list(
+            fs.regsubsets(x, y, ridge=1, nvmax=6).table["terms"]
+        )
