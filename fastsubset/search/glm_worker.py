@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
+from ..kernels.compiler.simd import VECTOR
 from ..kernels.glm.search import advance
 from ..kernels.glm.state import (
     ANCHOR,
@@ -53,7 +54,7 @@ class GlmWorker(TreeWorker):
             tree=self.search,
             rows=rows,
             fit=_fit(max(searched + 1, problem.hi) + 1, len(rows.offset)),
-            anchors=_anchors(searched, p, len(rows.offset), len(rows.reduced) > 0),
+            anchors=_anchors(searched, p, len(rows.offset)),
             places=np.zeros(levels, PLACE),
             present=np.empty((levels, words), np.int64),
             open_lanes=np.empty((levels, searched // 64 + 1), np.int64),
@@ -166,33 +167,34 @@ def _by_column(r: Floats) -> Floats:
 def _fit(columns: int, length: int) -> Fit:
     width = padded(columns + 1)
     squares, short, long = empty(3, columns + 2, width), np.zeros((7, width)), empty(8, length)
-    which, kind = np.empty((2, columns), np.int64)
     return Fit(
-        np.zeros(1, FIT),
-        which,
-        empty(columns, length),
-        squares[0],
-        kind,
-        short[0],
-        squares[1],
-        squares[2],
-        short[1],
-        short[2],
-        short[3],
-        short[4:],
-        long[0],
-        long[1],
-        long[2],
-        long[3],
-        long[4],
-        long[5],
-        long[6:],
-        empty(3, BLOCK),
+        state=np.zeros(1, FIT),
+        which=np.empty(columns, np.int64),
+        columns=empty(columns, length),
+        mixture=squares[0],
+        kind=np.empty(columns, np.int64),
+        worn=np.empty(columns, np.bool_),
+        coef=short[0],
+        gram=squares[1],
+        factor=squares[2],
+        inverse_pivots=short[1],
+        gradient=short[2],
+        step=short[3],
+        spare=short[4:],
+        eta=long[0],
+        change=long[1],
+        residuals=long[2],
+        weights=long[3],
+        per_success=long[4],
+        per_failure=long[5],
+        scratch=long[6:],
+        panel=empty(3, BLOCK),
+        block=empty(columns, VECTOR),
     )
 
 
-def _anchors(lanes: int, p: int, length: int, dependent: bool) -> Anchors:
-    width, most = padded(lanes + 2), min(lanes, _MOST_DEPENDENCIES) * dependent
+def _anchors(lanes: int, p: int, length: int) -> Anchors:
+    width, most = padded(lanes + 2), min(lanes, _MOST_DEPENDENCIES)
     slots = max(1, min(_MOST_ANCHORS, lanes, ANCHOR_BYTES // (8 * (lanes + 2) * (length + 8 * width))))
     return Anchors(
         heads=np.zeros(slots, ANCHOR),

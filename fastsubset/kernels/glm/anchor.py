@@ -5,17 +5,14 @@ means, where H inverts X'WX. That changes the residuals' product with this colum
 alone. drops.py adds up the shifts of the columns that a model lacks.
 """
 
-import math
-
-from ...arrays import Floats
 from ..compiler.elementary import logarithm
 from ..compiler.jit import cold, inline, kernel
 from ..compiler.simd import VECTOR, larger, largest, load, magnitude, splat, store, total
 from ..tree.sets import union
 from .columns import list_columns, with_intercept
-from .dependencies import NO_PART, REAL_PART, list_without_dependent, mark_tangled, mean_contrast
+from .dependencies import REAL_PART, list_without_dependent, mark_tangled, mean_contrast, note_idle
 from .fits import approach
-from .newton import add_to_copies, lower_bound, solve
+from .newton import add_unmixed, lower_bound, solve
 from .products import combine, fill
 from .state import COEF, VARIANCE, GlmSearch
 
@@ -65,18 +62,6 @@ def _centre(s: GlmSearch, slot: int) -> None:
     s.anchors.heads[slot].curvature = largest(curvature)
 
 
-@inline
-def _is_tracked(s: GlmSearch, k: int, moved: Floats) -> bool:
-    """Set `moved` to what a change in one copy's product is in the columns'. No idle one's may change."""
-    f, tracked = s.fit, True
-    for i in range(k, f.state[0].count):
-        moved[i], part = f.mixture[i, k], 0.0
-        for earlier in range(k, i + 1 if f.inverse_pivots[i] == 0 else 0):
-            part += f.factor[i, earlier] * moved[earlier]
-        tracked &= abs(part) <= NO_PART
-    return tracked
-
-
 @kernel
 def _invert(s: GlmSearch, slot: int, lanes: int) -> None:
     """Set H and the paths, and leave each shift's coefficients in the fit's `gram`."""
@@ -91,9 +76,10 @@ def _invert(s: GlmSearch, slot: int, lanes: int) -> None:
         fill(moved, size + 1, 0.0)
         fill(a.paths[slot, j], size + 1, 0.0)
         fill(a.inverse[slot, j], lanes, 0.0)
-        a.untracked[slot, j] += 0.0 if _is_tracked(s, place_of[j], moved) else math.nan
+        for i in range(place_of[j], size):
+            moved[i] = f.mixture[i, place_of[j]]
         solve(s, moved, f.gram[j])
-        add_to_copies(s, f.gram[j], 1.0, a.paths[slot, j])
+        add_unmixed(s, f.gram[j], size, 1.0, a.paths[slot, j])
         for i in range(lanes):
             a.inverse[slot, j, i] = a.paths[slot, j, place_of[i]]
         top[COEF, j], top[VARIANCE, j] = (
@@ -106,7 +92,7 @@ def _invert(s: GlmSearch, slot: int, lanes: int) -> None:
 def _find_shifts(s: GlmSearch, slot: int, lanes: int) -> None:
     """And move each lane's coefficient to the means m."""
     a, f, size, per_mean = s.anchors, s.fit, s.fit.state[0].count, s.anchors.per_mean[slot]
-    combine(f.columns, size, f.gram, lanes, f.weights, a.shifts[slot])
+    combine(s, size, f.gram, lanes, f.weights, a.shifts[slot])
     for j in range(lanes):
         along = peak = splat(0.0)
         for c in range(0, len(f.eta), VECTOR):
@@ -127,7 +113,7 @@ def _note_worth(s: GlmSearch, level: int, lanes: int) -> None:
             s.worth[a.column[slot, j]] = coef * coef / variance
         a.worth[slot, j] = s.worth[a.column[slot, j]] * _STALE_SHARE
         if a.tangled[slot, 0, j] >= REAL_PART:
-            a.worth[slot, j] = mean_contrast(s, level, j) * _CONTRAST_SHARE
+            a.worth[slot, j] = mean_contrast(s, level, j) * _CONTRAST_SHARE or a.worth[slot, j]
 
 
 @kernel
@@ -146,9 +132,10 @@ def set_anchor(s: GlmSearch, level: int, cutoff: float) -> float:
     _centre(s, slot)
     _invert(s, slot, lanes)
     _find_shifts(s, slot, lanes)
+    note_idle(s, level)
     mark_tangled(s, level)
     _note_worth(s, level, lanes)
-    add_to_copies(s, s.fit.step, 1.0, s.fit.coef)
+    add_unmixed(s, s.fit.step, state.count, 1.0, s.fit.coef)
     for k in range(state.count):
         a.which[slot, k], a.coef[slot, k] = s.fit.which[k], s.fit.coef[k]
     a.gain[slot, 0] = 0.0

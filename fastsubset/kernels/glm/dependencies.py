@@ -14,6 +14,7 @@ from ..qr.tableau import SURELY_ROUNDING, Tableau, enter, regress, rounding
 from ..tree.offer import blank_tableau, load_columns
 from ..tree.sets import count
 from ..tree.state import Set
+from .newton import add_unmixed
 from .products import fill
 from .state import COEF, GlmSearch
 
@@ -32,19 +33,53 @@ def _is_exact(t: Tableau, rank: int, position: int) -> bool:
     return bool(exact and spread * REAL_PART < 1)
 
 
-@cold
-def _note(s: GlmSearch, level: int, t: Tableau, rank: int, position: int) -> None:
-    """If there is no room for a dependency, its lanes are untracked."""
-    a, place, index = s.anchors, s.places[level], s.tree.scratch.positions
-    row, room = a.dependencies[place.slot, 0, place.left], place.left + 1 < len(a.dependencies[place.slot])
+@inline
+def _new_dependency(s: GlmSearch, level: int) -> Floats:
+    row: Floats = s.anchors.dependencies[s.places[level].slot, 0, s.places[level].left]
     fill(row, len(row), 0.0)
+    return row
+
+
+@cold
+def _keep_dependency(s: GlmSearch, level: int) -> None:
+    """The new one. If there is no room for it, its lanes are untracked."""
+    a, place, tangled = s.anchors, s.places[level], False
+    row, room = a.dependencies[place.slot, 0, place.left], place.left + 1 < len(a.dependencies[place.slot])
+    for j in range(a.heads[place.slot].width):
+        if abs(row[j]) <= NO_PART:
+            row[j] = 0.0
+        else:
+            a.untracked[place.slot, j], tangled = a.untracked[place.slot, j] if room else math.nan, True
+    place.left += room and tangled
+
+
+@cold
+def _note_regressed(s: GlmSearch, level: int, t: Tableau, rank: int, position: int) -> None:
+    row, lane, index = (
+        _new_dependency(s, level),
+        s.anchors.lane[s.places[level].slot],
+        s.tree.scratch.positions,
+    )
     for i in range(rank + 1):
         column, part = (index[t.pivots[i]], -t.coef[i]) if i < rank else (index[position], 1.0)
-        lane = a.lane[place.slot, column]
-        if abs(part) > NO_PART and lane >= 0:
-            row[lane] = part
-            a.untracked[place.slot, lane] += 0.0 if room else math.nan
-    place.left += room
+        if lane[column] >= 0:
+            row[lane[column]] = part
+    _keep_dependency(s, level)
+
+
+@cold
+def note_idle(s: GlmSearch, level: int) -> None:
+    """The fit's idle columns, which depend on the others in all the rows that are not settled."""
+    f, parts, lane = s.fit, s.fit.spare[0], s.anchors.lane[s.places[level].slot]
+    for i in range(f.state[0].count):
+        if f.inverse_pivots[i] == 0:
+            row = _new_dependency(s, level)
+            fill(parts, f.state[0].count, 0.0)
+            add_unmixed(s, f.factor[i], i + 1, 1.0, parts)
+            for k in range(s.rows.intercept, i + 1):
+                if lane[f.which[k]] >= 0:
+                    row[lane[f.which[k]]] = parts[k]
+            _keep_dependency(s, level)
 
 
 @cold
@@ -57,7 +92,7 @@ def list_without_dependent(s: GlmSearch, level: int, columns: Set) -> int:
         if enter(t, rank, j, j):
             rank += 1
         elif _is_exact(t, rank, j):
-            _note(s, level, t, rank, j)
+            _note_regressed(s, level, t, rank, j)
             continue
         s.members[0, listed] = s.tree.scratch.positions[j]
         listed += 1

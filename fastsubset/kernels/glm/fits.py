@@ -15,6 +15,7 @@ _SCREENING_STEPS, _SCREENING_SETTLED = 8, 1e-7
 # For a rough fit. Deviances are for a null deviance of 10 or more.
 _ROUGH_STEPS, _ROUGH_DECREMENT = 30, 6.0
 _ROUGH_SETTLED = 0.3  # divided by n: what a row may lose by being settled
+_LEAST_INFORMATION = 0.2  # with less, the columns all but separate the response, and bound nothing
 _ROUGH_SHIFT = 0.9  # of a mean
 _TAPER, _MOST_TAPER, _TAPERED_BELOW = 0.07, 0.01, 300.0  # of a typical weight; a weight; the sum of weights
 
@@ -25,10 +26,16 @@ def keep_as_guess(s: GlmSearch) -> None:
         s.guess[s.fit.which[k]] = s.fit.coef[k]
 
 
+@inline
+def _good(s: GlmSearch, cutoff: float) -> float:
+    """A deviance that is good enough to start from."""
+    return float(min(1.5 * max(cutoff, 0.0) + s.rows.unit / 100, s.rows.unit))
+
+
 @kernel
 def is_above(s: GlmSearch, count: int, cutoff: float) -> bool:
     """Whether a few steps from the guess prove that the deviance is above a cutoff."""
-    begin(s, count, True, _SCREENING_SETTLED)
+    begin(s, count, _good(s, cutoff), _SCREENING_SETTLED)
     for _ in range(_SCREENING_STEPS):
         if s.fit.state[0].deviance <= cutoff:
             break
@@ -55,7 +62,7 @@ def minimise(s: GlmSearch, count: int) -> float:
     A row that steps ignored as soon as it was faint could come back, and again. So they push it deeper first.
     """
     state, settled, faint = s.fit.state[0], s.rows.faint * _DEEPER, s.rows.faint
-    begin(s, count, False, settled)
+    begin(s, count, 0.0, settled)
     for step in range(_MOST_STEPS):
         moments = find_step(s)
         if _has_converged(s, moments):
@@ -87,9 +94,9 @@ def approach(s: GlmSearch, count: int, cutoff: float) -> Moments:
     """
     state, scale, tapered = s.fit.state[0], min(1.0, s.rows.unit / 10), True
     settled = _ROUGH_SETTLED * scale / len(s.fit.eta)
-    begin(s, count, True, settled)
+    begin(s, count, _good(s, cutoff), settled)
     for step in range(_ROUGH_STEPS):
-        if s.tree.inputs.signal[0] == STOP:
+        if s.tree.inputs.signal[0] == STOP or (step and state.information < _LEAST_INFORMATION * scale):
             break
         if tapered:
             _taper(s)

@@ -12,45 +12,51 @@ from ..compiler.jit import cold, inline, kernel
 from ..compiler.simd import VECTOR, larger, load, ramp, splat, store, total, where
 from ..tree.state import EPS
 from .likelihood import TINY, Moments, divergence, evaluate, step_moments
-from .products import accumulate, add_multiple, copy, cross_products, dot, fill, multiply, project
-from .state import GlmSearch
+from .products import accumulate, add_multiple, column_at, copy, cross_products, dot, fill, multiply, project
+from .state import DATA, RESIDUAL, GlmSearch
 
-COPY, RESIDUAL, WORN = range(3)  # Fit.kind; a worn column is about to be replaced
 _WORN = 1e-7  # a pivot with a smaller share of its diagonal has lost too many digits
 _MOST_REPAIRS = 8
 NO_STEP = (math.nan,) * 5
 _LARGEST_GUESS = 1e6  # in eta; cancellation would cost digits
+_BACK, _SHORTEST_GUESS = 0.3, 0.01
 _MOST_BLUR = 1e-3
 
 
 @kernel
-def begin(s: GlmSearch, count: int, warm: bool, settled: float) -> None:
-    """Take up the columns in `which`, from the guess if that is `warm` and beats the null model."""
+def begin(s: GlmSearch, count: int, good: float, settled: float) -> None:
+    """Take up the columns in `which`, at the guess if that has a `good` deviance.
+
+    Otherwise go back from it towards the null model, for as long as that gains. If none is good, start there.
+    """
     f, rows, n, size = s.fit, s.rows, len(s.fit.eta), 0.0
     f.state[0].count = count
     for k in range(count):
-        copy(rows.x[f.which[k]], f.columns[k], n)
         fill(f.mixture[k], count, 0.0)
-        f.mixture[k, k], f.kind[k], f.coef[k] = 1.0, COPY, s.guess[f.which[k]]
-        size += abs(f.coef[k])
-    s.tree.meter[0].work += 3 * count * n // VECTOR
-    fill(f.change, n, 0.0)
-    if warm and size * rows.x[len(rows.x) - 1, 0] < _LARGEST_GUESS:
-        copy(rows.offset, f.eta, n)
-        accumulate(f.columns, count, f.coef, f.eta)
-        if evaluate(s, 0.0, settled) < rows.unit:
-            return
-    fill(f.coef, count + 1, 0.0)
-    f.coef[0] = rows.level
+        f.mixture[k, k], f.kind[k], f.coef[k] = 1.0, DATA, 0.0 if k else rows.level
+        f.step[k] = s.guess[f.which[k]] - f.coef[k]
+        size += abs(f.step[k])
     copy(rows.offset, f.eta, n)
-    accumulate(f.columns, rows.intercept, f.coef, f.eta)
-    evaluate(s, 0.0, settled)
+    accumulate(s, rows.intercept, f.coef, f.eta)
+    fill(f.change, n, 0.0)
+    length = 1.0 * (good > 0 and size * rows.x[len(rows.x) - 1, 0] < _LARGEST_GUESS)
+    accumulate(s, count if length else 0, f.step, f.change)
+    s.tree.meter[0].work += count * n // VECTOR
+    best = evaluate(s, length, settled)
+    if length and not best <= good:
+        while length > _SHORTEST_GUESS and not evaluate(s, length * _BACK, settled) >= best:
+            length, best = length * _BACK, f.state[0].deviance
+        length *= best < rows.unit
+        evaluate(s, length, settled)
+    add_multiple(f.eta, f.change, length, n)
+    for k in range(count):
+        f.coef[k] += length * f.step[k] if length else 0.0
 
 
 @inline
 def _rounding(s: GlmSearch, k: int) -> float:
     noise = s.rows.noise[s.fit.which[k]]
-    for j in range(k if s.fit.kind[k] != COPY else 0):
+    for j in range(k if s.fit.kind[k] != DATA else 0):
         noise += abs(s.fit.mixture[k, j]) * s.rows.noise[s.fit.which[j]]
     return float(noise)
 
@@ -76,12 +82,12 @@ def _eliminate(s: GlmSearch) -> bool:
         copy(f.gram[k], f.factor[k], count)
     for k in range(count):
         row, noise = f.factor[k], _rounding(s, k)
-        pivot, row[k], f.inverse_pivots[k] = row[k], 1.0, 0.0
+        pivot, row[k], f.inverse_pivots[k], f.worn[k] = row[k], 1.0, 0.0, False
         sound, rounding = pivot >= _WORN * f.gram[k, k], noise * noise * mean_weight
         if (pivot if sound else f.gram[k, k]) <= rounding and not _pulls(s, k, noise):
             state.blur += noise
         elif not (sound and pivot > 0):
-            f.kind[k], worn = WORN, True
+            f.worn[k] = worn = True
         else:
             f.inverse_pivots[k] = 1 / pivot
             if f.kind[k] == RESIDUAL:
@@ -102,13 +108,14 @@ def _eliminate(s: GlmSearch) -> bool:
 def _replace_worn(s: GlmSearch) -> None:
     f, count = s.fit, s.fit.state[0].count
     for k in range(count):
-        if f.kind[k] == WORN:
-            accumulate(f.columns, k, f.factor[k], f.columns[k])
+        if f.worn[k]:
+            copy(column_at(s, k), f.columns[k], len(f.eta))
+            accumulate(s, k, f.factor[k], f.columns[k])
             for j in range(k):
                 add_multiple(f.mixture[k], f.mixture[j], f.factor[k, j], count)
             f.kind[k], f.gradient[k] = RESIDUAL, dot(f.columns[k], f.residuals, len(f.eta))
             multiply(f.columns[k], f.weights, f.scratch[0])
-            project(f.columns, count, f.scratch[0], f.gram[k])
+            project(s, count, f.scratch[0], f.gram[k])
             for j in range(k):
                 f.gram[j, k] = f.gram[k, j]
             s.tree.meter[0].work += 3 * count * len(f.eta) // VECTOR
@@ -127,10 +134,10 @@ def solve(s: GlmSearch, right: Floats, out: Floats) -> float:
 
 
 @kernel
-def add_to_copies(s: GlmSearch, coef: Floats, factor: float, out: Floats) -> None:
-    """Add a multiple of the columns' coefficients to those of the copies."""
-    for k in range(s.fit.state[0].count):
-        if s.fit.kind[k] == COPY:
+def add_unmixed(s: GlmSearch, coef: Floats, count: int, factor: float, out: Floats) -> None:
+    """Add a multiple of the columns' coefficients to those of the data's columns."""
+    for k in range(count):
+        if s.fit.kind[k] == DATA:
             out[k] += coef[k] * factor
         else:
             add_multiple(out, s.fit.mixture[k], coef[k] * factor, k + 1)
@@ -143,8 +150,8 @@ def find_step(s: GlmSearch) -> Moments:
     count, repairs, inflation = state.count, 0, 0.0
     state.steps += 1
     s.tree.meter[0].work += (count + 8) * (count + 2) * (n + 32) // (2 * VECTOR)
-    cross_products(f.columns, count, f.weights, f.panel, f.gram)
-    project(f.columns, count, f.residuals, f.gradient)
+    cross_products(s, count, f.weights, f.gram)
+    project(s, count, f.residuals, f.gradient)
     while _eliminate(s):
         _replace_worn(s)
         repairs += 1
@@ -155,7 +162,7 @@ def find_step(s: GlmSearch) -> Moments:
             inflation += f.factor[k, j] * f.factor[k, j] * f.gram[j, j] * f.inverse_pivots[k]
     state.decrement, state.doubt = solve(s, f.gradient, f.step), 64 * EPS * inflation
     fill(f.change, n, 0.0)
-    accumulate(f.columns, count, f.step, f.change)
+    accumulate(s, count, f.step, f.change)
     return step_moments(s, f.change)
 
 
@@ -186,5 +193,5 @@ def take_step(s: GlmSearch, least: float, settled: float) -> bool:
         if state.deviance != before:
             evaluate(s, length, settled)
     add_multiple(f.eta, f.change, length, len(f.eta))
-    add_to_copies(s, f.step, length, f.coef)
+    add_unmixed(s, f.step, state.count, length, f.coef)
     return True

@@ -70,7 +70,7 @@ def _bound_with(s: GlmSearch, column: int) -> float:
     f, z, n, size = s.fit, s.rows.x[column], len(s.fit.eta), s.fit.state[0].count
     weighted, change, products, along = f.scratch[0], f.scratch[1], f.spare[0], f.spare[1]
     multiply(z, f.weights, weighted)
-    project(f.columns, size, weighted, products)
+    project(s, size, weighted, products)
     squares = dot(z, weighted, n)
     pivot = squares - solve(s, products, along)
     s.tree.meter[0].work += (2 * size + 8) * n // VECTOR + size * size // 2
@@ -81,7 +81,7 @@ def _bound_with(s: GlmSearch, column: int) -> float:
         along[k] *= -coef
     copy(f.change, change, n)
     add_multiple(change, z, coef, n)
-    accumulate(f.columns, size, along, change)
+    accumulate(s, size, along, change)
     s.guess[column] = coef
     return lower_bound(s, step_moments(s, change))
 

@@ -1,9 +1,9 @@
-"""Products of long vectors. A matrix holds one such vector in each of its first `count` rows."""
+"""Products of long vectors, and above all of the first `count` columns of the fit, which are the matrix X."""
 
 from ...arrays import Floats
 from ..compiler.jit import inline, kernel
 from ..compiler.simd import VECTOR, load, splat, store, total
-from .state import BLOCK
+from .state import BLOCK, DATA, GlmSearch
 
 
 @inline
@@ -38,13 +38,19 @@ def multiply(one: Floats, other: Floats, out: Floats) -> None:
         store(out, c, load(one, c) * load(other, c))
 
 
+@inline
+def column_at(s: GlmSearch, place: int) -> Floats:
+    column: Floats = s.rows.x[s.fit.which[place]] if s.fit.kind[place] == DATA else s.fit.columns[place]
+    return column
+
+
 @kernel
-def project(matrix: Floats, count: int, vector: Floats, out: Floats) -> None:
-    """out = matrix × vector, and zero up to the end of its vector."""
+def project(s: GlmSearch, count: int, vector: Floats, out: Floats) -> None:
+    """out = X'vector, and zero up to the end of its vector."""
     store(out, count & -VECTOR, 0.0)
     for j in range(0, count, 4):
         j1, j2, j3 = min(j + 1, count - 1), min(j + 2, count - 1), min(j + 3, count - 1)
-        z0, z1, z2, z3 = matrix[j], matrix[j1], matrix[j2], matrix[j3]
+        z0, z1, z2, z3 = column_at(s, j), column_at(s, j1), column_at(s, j2), column_at(s, j3)
         s0 = s1 = s2 = s3 = splat(0.0)
         for c in range(0, len(vector), VECTOR):
             x = load(vector, c)
@@ -54,10 +60,10 @@ def project(matrix: Floats, count: int, vector: Floats, out: Floats) -> None:
 
 
 @kernel
-def accumulate(matrix: Floats, count: int, coef: Floats, out: Floats) -> None:
-    """out += coef × matrix."""
+def accumulate(s: GlmSearch, count: int, coef: Floats, out: Floats) -> None:
+    """out += X coef."""
     for j in range(0, count & -4, 4):
-        z0, z1, z2, z3 = matrix[j], matrix[j + 1], matrix[j + 2], matrix[j + 3]
+        z0, z1, z2, z3 = column_at(s, j), column_at(s, j + 1), column_at(s, j + 2), column_at(s, j + 3)
         b0, b1, b2, b3 = coef[j], coef[j + 1], coef[j + 2], coef[j + 3]
         for c in range(0, len(out), VECTOR):
             store(
@@ -66,20 +72,22 @@ def accumulate(matrix: Floats, count: int, coef: Floats, out: Floats) -> None:
                 load(out, c) + load(z0, c) * b0 + load(z1, c) * b1 + load(z2, c) * b2 + load(z3, c) * b3,
             )
     for j in range(count & -4, count):
-        add_multiple(out, matrix[j], coef[j], len(out))
+        add_multiple(out, column_at(s, j), coef[j], len(out))
 
 
 @kernel
-def combine(matrix: Floats, count: int, coefs: Floats, many: int, weights: Floats, out: Floats) -> None:
-    """The first `many` rows of out = weights × (coefs × matrix)."""
+def combine(s: GlmSearch, count: int, coefs: Floats, many: int, weights: Floats, out: Floats) -> None:
+    """For the first `many` rows of each: out = weights × X coefs."""
     last = many - 1
     for c in range(0, len(weights), VECTOR):
+        for j in range(count):
+            store(s.fit.block[j], 0, load(column_at(s, j), c))
         for i in range(0, many, 5):
             i1, i2, i3, i4 = min(i + 1, last), min(i + 2, last), min(i + 3, last), min(i + 4, last)
             b0, b1, b2, b3, b4 = coefs[i], coefs[i1], coefs[i2], coefs[i3], coefs[i4]
             s0 = s1 = s2 = s3 = s4 = splat(0.0)
             for j in range(count):
-                x = load(matrix[j], c)
+                x = load(s.fit.block[j], 0)
                 s0, s1, s2, s3, s4 = (
                     s0 + x * b0[j],
                     s1 + x * b1[j],
@@ -108,22 +116,25 @@ def _add_tile(
         s1, t1 = s1 + a * x, t1 + a * y
         a = load(panel[2], c)
         s2, t2 = s2 + a * x, t2 + a * y
-    for k, (s, t) in enumerate(((s0, t0), (s1, t1), (s2, t2))):
-        out[i + k, j] += total(s)
-        out[i + k, j + 1] += total(t)
+    for k, (left, right) in enumerate(((s0, t0), (s1, t1), (s2, t2))):
+        out[i + k, j] += total(left)
+        out[i + k, j + 1] += total(right)
 
 
 @kernel
-def cross_products(matrix: Floats, count: int, weights: Floats, panel: Floats, out: Floats) -> None:
-    """The upper triangle of matrix × weights × matrix'. `out` needs two spare rows and a spare column."""
+def cross_products(s: GlmSearch, count: int, weights: Floats, out: Floats) -> None:
+    """The upper triangle of X'WX. `out` needs two spare rows and a spare column."""
+    panel = s.fit.panel
     for i in range(count + 2):
         fill(out[i], count + 1, 0.0)
     for first in range(0, len(weights), BLOCK):
         length = min(BLOCK, len(weights) - first)
         for i in range(0, count, 3):
             for k in range(3):
-                source = matrix[min(i + k, count - 1)]
+                source = column_at(s, min(i + k, count - 1))
                 for c in range(0, length, VECTOR):
                     store(panel[k], c, load(source, first + c) * load(weights, first + c))
             for j in range(i, count, 2):
-                _add_tile(panel, matrix[j], matrix[min(j + 1, count - 1)], first, length, out, i, j)
+                _add_tile(
+                    panel, column_at(s, j), column_at(s, min(j + 1, count - 1)), first, length, out, i, j
+                )

@@ -12,6 +12,7 @@ from ..terms import Terms
 from ..tree.state import Records, Search
 
 BINARY, BINOMIAL, POISSON = range(3)  # Rows.family
+DATA, RESIDUAL = range(2)  # Fit.kind
 BLOCK = 512  # rows; a few columns of so many fit the first-level cache
 
 
@@ -57,10 +58,13 @@ class Fit(NamedTuple):
 
     state: Records  # one FIT
     which: Ints  # by place: the column
-    columns: Floats  # by place and row: a copy, or what the earlier places leave unexplained of it
-    mixture: Floats  # by place: the copies that it is made of
-    kind: Ints  # by place: see newton.py
-    coef: Floats  # by place, of the copies
+    columns: (
+        Floats  # by place and row: for a RESIDUAL, what the earlier places leave unexplained of the data's
+    )
+    mixture: Floats  # by place: the data's columns that it is made of
+    kind: Ints  # by place
+    worn: Bools  # by place: whether it is about to be replaced by its residual
+    coef: Floats  # by place, of the data's columns
     gram: Floats  # the weighted cross-products; only the upper triangle
     factor: Floats  # L⁻¹, where gram = LDL'
     inverse_pivots: Floats  # D⁻¹
@@ -75,6 +79,7 @@ class Fit(NamedTuple):
     per_failure: Floats
     scratch: Floats  # two vectors
     panel: Floats  # three vectors of BLOCK
+    block: Floats  # by place: one vector of rows
 
 
 ANCHOR = np.dtype(
