@@ -1,6 +1,5 @@
 """One generalised linear model by maximum likelihood: Newton's method on the QR factor, and its limit."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ _FAINT = 1e-8  # a row with a smaller weighted residual may be separated, whatev
 _UNRESOLVED = 1e-20  # and so may one with a smaller share of the working weights
 _NOTHING = 1e-60  # a residual or a variance; the QR factor cannot square much smaller ones
 _SAFE_REACH = 0.5  # a Newton step that moves no linear predictor further is sure to gain
+_LEAST_DAMPING = 1e-6
 _MOST_STEPS = 500
 
 
@@ -40,7 +40,7 @@ class Maximum:
     @property
     def coef(self) -> Floats:
         """The intercept's, which is zero if there is none, and then the slopes. See `Separation.limits`."""
-        coef = _uncentred(self.finite, self.centre)
+        coef = np.append(self.finite[0] - self.centre @ self.finite[1:], self.finite[1:])
         return coef if self.separation is None else coef + self.separation.limits
 
     def predictor(self, x: Floats) -> Floats:
@@ -120,11 +120,11 @@ class _Rows(NamedTuple):
         eta = self.offset + coef[0] + self.centred @ coef[1:]
         return _Point(coef, eta, self.family.deviance(self.y, eta, self.weights))
 
-    def dependencies(self, precision: Floats | None) -> tuple[list[int], NullSpace]:
+    def dependencies(self, centre: Floats, precision: Floats | None) -> tuple[list[int], NullSpace]:
         """The columns that are independent on these rows, and the directions that the rows leave open."""
         p = self.x.shape[1]
         if not len(self.y):
-            return [], NullSpace.of_no_rows(p, self.intercept)
+            return [], NullSpace.of_no_rows(centre, self.intercept)
         fit = Fit(factorize(self.x, self.y, None, self.intercept, precision), range(p))
         return fit.pivots.tolist(), NullSpace.of(self.x, fit)
 
@@ -136,10 +136,10 @@ class _Rows(NamedTuple):
         """
         if not len(self.y):
             return point, np.zeros(0, np.bool_)
-        damping = 0.0
+        damping = 0.0 if start is None else _LEAST_DAMPING  # so that rows of no weight stay near the start
         for _ in range(_MOST_STEPS):
             eta = point.eta if start is None else start
-            if not math.isfinite(point.deviance) and start is None:
+            if not point.deviance < 1 / _NOTHING and start is None:
                 break
             residuals, weights = working(self.family, self.y, self.weights, eta, damping)
             try:
@@ -155,7 +155,7 @@ class _Rows(NamedTuple):
                 unseen = _FAINT * self.unit + _UNRESOLVED * fit.qr.weight
                 faint = np.abs(weights * residuals) <= 10 * decrement + unseen
                 return point, self._decisive(faint, fit, weights) if faint.any() else faint
-            damping = max(10 * damping, 1e-3) if length < 1 / 8 else damping / 10 * (damping > 1e-6)
+            damping = max(10 * damping, 1e-3) if length < 1 / 8 else damping / 10 * (damping > _LEAST_DAMPING)
             start = None
         raise InputError(
             "The likelihood cannot be maximised in floating point. Rescale any extreme column, and check that"
@@ -175,7 +175,7 @@ class _Rows(NamedTuple):
 
     def _decisive(self, faint: Bools, fit: Fit, weights: Floats) -> Bools:
         """The faint rows, or none if the others have half the weight in every direction: that is enough."""
-        faint = faint & (self.family.sides(self.y) != 0)
+        faint = np.logical_and(faint, self.family.sides(self.y))
         whitened = (self.centred[faint][:, fit.pivots] - fit.qr.mean[fit.pivots]) @ fit.inverse_triangle()
         leverage = weights[faint] @ (np.sum(whitened**2, axis=1) + self.intercept / fit.qr.weight)
         return faint if fit.aliased or leverage > 0.5 else np.zeros_like(faint)
@@ -203,14 +203,14 @@ def _limit(rows: _Rows, first: _Point, faint: Bools, centre: Floats, precision: 
     while faint.any():
         aside[~aside] = faint
         rest = rows.only(~aside)
-        columns, space = rest.dependencies(precision)
+        columns, space = rest.dependencies(centre, precision)
         last, faint = rest.newton(rest.at(last.coef), columns)
-    separated, guess = aside.copy(), _uncentred(first.coef, centre)[space.free]
+    separated, guess = aside.copy(), first.coef[space.free]
     separated[aside], direction = separating(sides[aside, None] * space.movements(rows.x[aside]), guess)
     if (separated != aside).any():
         rest, whole_direction = rows.only(~separated), space.basis @ direction
         if separated.any():
-            columns, space = rest.dependencies(precision)
+            columns, space = rest.dependencies(centre, precision)
             direction = whole_direction[space.free]
         else:
             columns = list(range(len(centre)))
@@ -221,7 +221,3 @@ def _limit(rows: _Rows, first: _Point, faint: Bools, centre: Floats, precision: 
     gains = sides[separated, None] * space.movements(rows.x[separated])
     separation = Separation(space, gains, direction) if separated.any() else None
     return Maximum(last.deviance, eta, centre, last.coef, separation)
-
-
-def _uncentred(coef: Floats, centre: Floats) -> Floats:
-    return np.append(coef[0] - centre @ coef[1:], coef[1:])

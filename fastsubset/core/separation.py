@@ -22,7 +22,7 @@ class NullSpace:
     """The directions that move the linear predictor of none of some rows."""
 
     basis: Floats  # (1 + p, d)
-    free: Ints  # the coefficients in which the basis is the identity
+    free: Ints  # by direction: the coefficient that it raises by 1. No other direction moves a free slope.
     rounding: Floats  # (d,): of a row's movement, beyond that of its own values
 
     @classmethod
@@ -43,9 +43,11 @@ class NullSpace:
         return cls(np.vstack([level * (np.abs(level) > rounding), slopes]), aliased + 1, rounding)
 
     @classmethod
-    def of_no_rows(cls, p: int, intercept: bool) -> "NullSpace":
-        free = np.arange(1 - intercept, p + 1)
-        return cls(np.eye(p + 1)[:, free], free, np.zeros(len(free)))
+    def of_no_rows(cls, centre: Floats, intercept: bool) -> "NullSpace":
+        """Each slope turns about the centre, so that a column's large mean costs no digits."""
+        basis, free = np.eye(len(centre) + 1), np.arange(1 - intercept, len(centre) + 1)
+        basis[0, 1:] = -centre
+        return cls(basis[:, free], free, np.zeros(len(free)))
 
     def movements(self, x: Floats) -> Floats:
         """(n, d): how far each direction moves each row, with zero for rounding."""
@@ -82,7 +84,9 @@ class Separation:
                 if signs[j]:
                     amounts = _nonnegative_fit(rows, wanted[j])
                     other = amounts @ rows - wanted[j]  # it separates too, and may refute several signs
-                    signs[wanted @ other < -_FLAT * (1 + amounts.sum())] = 0
+                    rounding = _FLAT * (1 + amounts.sum())
+                    signs[wanted @ other < -rounding] = 0
+                    signs[j] *= np.linalg.norm(other) <= 100 * rounding
         return np.select([signs > 0, signs < 0, self.involved], [np.inf, -np.inf, np.nan], 0.0)
 
     def limit_at(self, x: Floats) -> Floats:

@@ -9,8 +9,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..core.likelihood import Maximum, maximise
+from ..errors import InputError
 from ..tables import frame
 from .distributions import chi_square_test
+from .estimates import Estimates
 from .glm_estimates import GlmEstimates, stored_precision, tie_tolerance
 from .reduction import constraints_of
 from .variance import marginal_fits
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _CLOSE = 1e-4  # Newton's last step towards a limit, as a share of the way. It leaves the square of that.
+_LONGEST_START = 3  # near separation, a standard error can be vastly too large a first guess
 _MOST_STEPS = 200
 
 
@@ -67,15 +70,18 @@ def marginal(e: GlmEstimates) -> pd.DataFrame:
 def profile_limits(e: GlmEstimates, reach: float) -> Floats:
     """(coefficients, 2): the values at which fixing each one raises the deviance by reach²."""
     limits = np.empty((e.rank, 2))
+    # How far each coefficient must go to move a typical row's linear predictor by 1, once the others follow.
+    units = Estimates(e.design, e.fit).unit_errors * math.sqrt(e.qr.weight)
     for place, coefficient in enumerate(np.flatnonzero(e.estimated).tolist()):
         profile, estimate = _Profile(e, place, reach), float(e.coef[coefficient])
+        stride = float(np.fmin(reach * e.errors[coefficient], _LONGEST_START * units[coefficient]))
         for end, side in enumerate((-1, 1)):
             if math.isfinite(estimate):
-                limits[place, end] = profile.limit(side, estimate, reach * float(e.errors[coefficient]))
+                limits[place, end] = profile.limit(side, estimate, stride)
             elif math.isnan(estimate) or side * estimate > 0:
                 limits[place, end] = side * math.inf
             else:
-                limits[place, end] = profile.limit(side, 0.0, 1 / float(np.abs(profile.column).max()))
+                limits[place, end] = profile.limit(side, 0.0, stride)
     return e.spread(limits)
 
 
@@ -94,9 +100,13 @@ class _Profile:
 
     def limit(self, side: int, origin: float, stride: float) -> float:
         """Newton's method, which on a convex function closes in from outside. Its steps may only double."""
-        e, away, start = self.e, stride, self.e.maximum.eta
+        e, away, fitted, start = self.e, stride, 0.0, self.e.maximum.eta
         for _ in range(_MOST_STEPS):
-            maximum = self._fixed_at(origin + side * away, start)
+            try:
+                maximum, fitted = self._fixed_at(origin + side * away, start), away
+            except InputError:  # the last fit is too far off to start from
+                away, stride = (away + fitted) / 2, abs(away - fitted) / 4
+                continue
             residuals = e.prior_weights * e.family.moments(e.design.y, start := maximum.eta)[0]
             rise, short = -2 * side * float(self.column @ residuals), self.target - maximum.deviance
             if abs(short) < rise * stride:
