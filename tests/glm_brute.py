@@ -5,6 +5,7 @@ and all are then fitted at once by damped Newton steps, which under separation r
 """
 
 import warnings
+from dataclasses import replace
 
 import brute
 import numpy as np
@@ -12,7 +13,10 @@ import problems
 from scipy.special import expit, gammaln, xlogy
 
 import fastsubset as fs
+from fastsubset.core.constraints import pack
 from fastsubset.data import build_design
+from fastsubset.search.glm_worker import GlmWorker
+from fastsubset.search.incumbents import report
 
 
 def _bases(x, weights, intercept, held, sizes):
@@ -99,16 +103,14 @@ def _check_ranking(code, score, error, reported, nbest, within):
         left[i] = False
 
 
-def check_search(first, second, family, options, offset=None, widths=None):
+def check_search(first, second, family, options, widths=None):
     """Run a search and compare it with brute force. Raises brute.Ambiguous if the data has no one answer."""
     shared = {name: options[name] for name in ("weights", "intercept") if name in options}
-    x, y, margins = first, second, None
+    x, y, margins, offset = first, second, None, None
     if isinstance(first, str):
         design = build_design(first, second, **shared).standalone()
         x, y, offset = design.x, design.y, design.offset
         widths, margins = zip(*((len(term.columns), term.margins) for term in design.terms), strict=True)
-    elif widths is not None:
-        options = options | {"groups": np.repeat(np.arange(len(widths)), widths)}
     n, widths = len(y), np.ones(x.shape[1], int) if widths is None else np.array(widths)
     known = {
         "inside": options.get("force_in", ()),
@@ -251,21 +253,21 @@ def _response(rng, signal):
     return "poisson", 1.0 * rng.poisson(np.exp(level + eta.clip(-8, 8) / 2)), None
 
 
-def check_random_search(seed, terms, kind=None):
-    """With so many terms. `kind` is "groups", or one of KINDS or of problems.FORMULA_KINDS."""
+def random_search(seed, terms, kind=None, rows=120):
+    """The data, family, options and groups' widths. `kind` is "groups", or one of KINDS or FORMULA_KINDS."""
     rng = np.random.default_rng(seed)
     kinds = [*KINDS, *["groups", "formula", "survey"] * 3, "factorial"]
     kind, widths = kind or kinds[rng.integers(len(kinds))], None
     if kind in problems.FORMULA_KINDS:
-        first, data = problems.FORMULA_KINDS[kind](rng, min(max(terms, 3), 8))
+        first, data = problems.FORMULA_KINDS[kind](rng, min(max(terms, 3), 12))
         terms, signal = len(build_design(first, data).terms), data["y"].to_numpy()
     elif kind == "groups":
-        widths = rng.choice([1, 1, 2, 3], min(terms, 6))
-        first, signal = rng.choice(KINDS)(rng, rng.integers(8, 80), widths.sum())
+        widths = rng.choice([1, 1, 2, 3], min(terms, 6 if terms < 12 else 11))
+        first, signal = rng.choice(KINDS)(rng, rng.integers(8, rows), min(widths.sum(), 30))
         widths = np.diff(np.unique(np.r_[0, np.minimum(widths.cumsum(), first.shape[1])]))
         terms = len(widths)
     else:
-        first, signal = kind(rng, rng.integers(terms + 2, rng.choice([2 * terms + 12, 120])), terms)
+        first, signal = kind(rng, rng.integers(terms + 2, rng.choice([2 * terms + 12, rows])), terms)
     (family, second, trials), options = _response(rng, signal), problems._options(rng, terms, len(signal))
     if options.get("criterion") in ("cp", "adjr2"):
         options["criterion"] = "aic"
@@ -274,4 +276,34 @@ def check_random_search(seed, terms, kind=None):
     if kind in problems.FORMULA_KINDS:
         second = data.assign(y=second, exposure=rng.normal(size=len(signal)) * rng.choice([0.3, 3]))
         first += " + offset(exposure)" * (rng.random() < 0.4)
-    check_search(first, second, family, options, widths=widths)
+    if widths is not None:
+        options["groups"] = np.repeat(np.arange(len(widths)), widths)
+    return first, second, family, options, widths
+
+
+def check_random_search(seed, terms, kind=None):
+    check_search(*random_search(seed, terms, kind))
+
+
+def check_bounds(seed, terms, kind=None):
+    """A search too large for brute force must end, to the last bit, as if its own fit had had every model."""
+    first, second, family, options, _ = random_search(seed, terms, kind, rows=600)
+    verb = fs.best_subset if "criterion" in options else fs.regsubsets
+    with warnings.catch_warnings(action="ignore", category=fs.FastsubsetWarning):
+        try:
+            result = verb(first, second, family=family, **options)
+        except fs.InputError as error:
+            assert "converge" not in str(error)
+            raise brute.Ambiguous("the search has no answer") from error
+    problem, found = result._problem, result._state.incumbents
+    if not found.rss.all():
+        if problem.criterion == "ebic":
+            raise brute.Ambiguous("EBIC can favour a model larger than a perfect one, where a search stops")
+        problem = replace(problem, hi=found.size[found.rss == 0].min())
+    rules, worker = problem.constraints, GlmWorker.of(problem)
+    held = np.arange(2**rules.count)[:, None] >> np.arange(rules.count) & 1 > 0
+    term, margin = rules.needs.T
+    held = held[(held & ~rules.free == rules.forced).all(1) & (held[:, margin] >= held[:, term]).all(1)]
+    worker.offer(pack(held[:, rules.owner]))
+    for ours, every in zip(found, report(worker.incumbents), strict=True):
+        np.testing.assert_array_equal(ours, every)
