@@ -39,8 +39,6 @@ for seed in range(args.first, args.first + args.count):
         ambiguous += 1
     except Exception:
         mismatches += 1
-        print(
-            f"seed {seed}, {terms} terms:", traceback.format_exc(limit=-1), flush=True
-        )
+        print(f"seed {seed}, {terms} terms:", traceback.format_exc(limit=-1), flush=True)
 print(f"{agreed:,} agreed, {mismatches:,} did not, and {ambiguous:,} had no single right answer")
 sys.exit(mismatches > 0)

@@ -1,6 +1,7 @@
 """The engine for logistic and Poisson models: the tree of kernels/glm, with a local search beside it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from ..arrays import Ints
@@ -19,10 +20,13 @@ class Glm(Engine[GlmWorker]):
     def __init__(self, problem: Problem) -> None:
         self._circuits = find_circuits(problem) if problem.constraints.free_count >= CIRCUITS_FROM else []
         super().__init__(without_duplicates(problem, self._circuits))
-        self._local: GlmLocalSearch | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_local": None}
+        return {name: value for name, value in super().__getstate__().items() if name != "_local"}
+
+    @cached_property
+    def _local(self) -> GlmLocalSearch:
+        return GlmLocalSearch(self.problem, self.worker.colleague())
 
     def first_worker(self) -> GlmWorker:
         return GlmWorker.of(self.problem, circuits=self._circuits)
@@ -40,15 +44,14 @@ class Glm(Engine[GlmWorker]):
             self.worker.advance(0)
             compile_local_search()
         if self.problem.constraints.free_count >= WARM_FROM and not timed:
-            self._local = GlmLocalSearch(self.problem, self.worker.colleague())
             self._local.warm_start()
 
     def improve(self, seconds: float | None = None) -> None:
-        self._local = self._local or GlmLocalSearch(self.problem, self.worker.colleague())
         self._local.turns.take(seconds, self.deadline)
 
     def finish(self, subtrees: Sequence[Subtree], nodes: int) -> SearchState:
-        self._local = None
+        if subtrees or "_local" in vars(self):
+            self._local.close(proved=not subtrees)
         if self._circuits and self.problem.nbest > 1:
             offer_swaps(self._circuits, self.worker)
         return super().finish(subtrees, nodes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -47,21 +48,27 @@ class GlmLocalSearch:
     def __init__(self, problem: Problem, worker: GlmWorker) -> None:
         self._problem, self._worker, self._kept = problem, worker, worker.incumbents
         self._rng, self._offered = np.random.default_rng(0), set[bytes]()
-        self._first = problem.constraints.packed[0]
-        self.turns = Turns(self._spells(), _FIRST_SECONDS)
+        self._opening = self._about(problem.constraints.packed[0], 1)
+        self.turns = Turns(chain(self._opening, self._spells()), _FIRST_SECONDS)
+
+    def close(self, proved: bool) -> None:
+        """Finish the opening, if need be. It goes up from the forced terms, so finds a model of each size."""
+        if not proved:
+            sum(self._opening)
+        del self._opening, self.turns  # they refer back to this, so would keep its arrays until a collection
 
     def warm_start(self) -> None:
-        """Go on from the best model for as long as that gains."""
+        """After the opening, go on from the best model, or the largest, for as long as that gains."""
+        sum(self._opening)
         for _ in range(_WARM_ROUNDS):
             sets = contenders(self._kept).sets
-            model = sets[-1 if self._kept.by_size else 0] if len(sets) else self._first
-            if not sum(self._about(model, 1)):
+            if not (len(sets) and sum(self._about(sets[-1 if self._kept.by_size else 0], 1))):
                 return
 
     def _spells(self) -> Iterator[bool]:
         while True:
             sets = contenders(self._kept).sets
-            yield from self._about(self._rng.choice(sets) if len(sets) else self._first, _RUNS)
+            yield from self._about(self._rng.choice(sets), _RUNS) if len(sets) else ()
             yield False
 
     def _about(self, model: Ints, runs: int) -> Iterator[bool]:
@@ -138,7 +145,7 @@ class GlmLocalSearch:
 
     def _offsets(self, cutoffs: Floats, size: int) -> Floats:
         """The criterion's; or they set a model against the best of its size, and favour this size."""
-        if not self._kept.by_size or cutoffs[-1] == np.inf:
+        if not self._kept.by_size or cutoffs[self._problem.lo :].max() == np.inf:
             return self._kept.offset
         best, size = np.minimum.accumulate(cutoffs.clip(0, self._problem.unit)), min(size, len(cutoffs) - 1)
         near = best[max(0, size - 2) : size + 3]

@@ -6,7 +6,7 @@ from ..compiler.jit import cold, kernel
 from ..compiler.simd import VECTOR
 from ..tree.incumbents import is_best, record
 from ..tree.offer import fit, shed_idle_term
-from ..tree.sets import count, has_terms, toggle
+from ..tree.sets import count, difference, has_terms, toggle
 from ..tree.state import STOP, Set
 from .columns import list_columns, with_intercept
 from .fits import approach, is_above, keep_as_guess, minimise
@@ -31,9 +31,11 @@ def _list_pivots(s: GlmSearch, columns: Set) -> int:
         if not (aliased and shedding):
             break
         shedding = shed_idle_term(s.tree, columns, rank)
+    scratch = s.tree.scratch
+    difference(scratch.sets[0], columns, columns)
     for i in range(rank):
-        s.members[0, i] = s.tree.scratch.positions[s.tree.scratch.tableau.pivots[i]]
-    return rank
+        toggle(scratch.sets[0], scratch.positions[scratch.tableau.pivots[i]])
+    return list_columns(scratch.sets[0], s.members[0])
 
 
 @kernel
