@@ -161,17 +161,11 @@ class Unreduced(QR):
         sums = self.centred(np.arange(self.p), weights * ((lanes.step > 0) / lanes.scale)[:, None])
         return np.column_stack([sums, lanes.y[: self.n] * bool(self.tss)])
 
-    def select(self, columns: Ints) -> QR:
-        precision = None if self._precision is None else self._precision[columns]
-        return factorize(_dense(self.columns(columns)), self.y, self.weights, self.intercept, precision)
-
-    @cached_property
-    def factor(self) -> QR:
+    def select(self, columns: Ints | slice) -> QR:
         """Sparse data is made dense a block of rows at a time."""
-        n, p, weights, precision = self.n, self.p, self.weights, self._precision
-        if isinstance(self.x, np.ndarray):
-            return factorize(self.columns(slice(p)), self.y, weights, self.intercept, precision)
-        if min(n, p) * p > _MOST_FACTOR_CELLS:
+        x, weights = self.columns(columns), self.weights
+        (n, p), precision = x.shape, None if self._precision is None else self._precision[columns]
+        if _is_huge(x):
             raise InputError(
                 f"A sparse X of {n:,} rows and {p:,} columns is too large for a QR factor."
                 " To search it, give a ",
@@ -180,9 +174,12 @@ class Unreduced(QR):
                 Argument("method", "forward"),
                 ".",
             )
+        step = max(4 * p, 8 * _BLOCK_CELLS // (p + 1))
+        if isinstance(x, np.ndarray) or n <= step:
+            return factorize(_dense(x), self.y, weights, self.intercept, precision)
         if precision is None:
-            precision = np.concatenate([column_precisions(_dense(self.x[:, some])) for some in blocks(n, p)])
-        by_row, step = self.x.tocsr(), max(4 * p, 8 * _BLOCK_CELLS // (p + 1))
+            precision = np.concatenate([column_precisions(_dense(x[:, some])) for some in blocks(n, p)])
+        by_row = x.tocsr()
 
         def part(start: int) -> QR:
             some = slice(start, start + step)
@@ -190,6 +187,19 @@ class Unreduced(QR):
             return factorize(_dense(by_row[some]), self.y[some], own, self.intercept, precision)
 
         return by_halves(map(part, range(0, n, step)), merge)
+
+    @cached_property
+    def factor(self) -> QR:
+        return self.select(slice(self.p))
+
+    @property
+    def huge(self) -> bool:
+        """Whether the factor of all the columns is refused."""
+        return _is_huge(self.x)
+
+
+def _is_huge(x: Matrix) -> bool:
+    return not isinstance(x, np.ndarray) and bool(min(x.shape) * x.shape[1] > _MOST_FACTOR_CELLS)
 
 
 def _columns(x: Matrix, positions: Ints | slice, rows: Ints | None) -> Matrix:
