@@ -11,72 +11,82 @@ from ..arrays import Bools, Floats
 from ..search.state import Subtree
 
 _FIRST_STEP, _LONGEST_STEP = 0.1, 0.5  # of the gap between the bound and the cutoff
-_QUICK, _OVERDUE = 1.5, 4.0  # times the seconds of the attempt before
+_QUICK, _OVERDUE = 1.5, 3.0  # times the seconds of the longest attempt that has ended
+_ELBOW = 2.0  # a size must gain so many times what the next one does
 
 
 @dataclass(eq=False)
 class Attempt:
-    """Once no subtree is left, no model that is not a contender has an RSS below `bounds`."""
+    """A model with an RSS below `bounds` is a contender, or is in one of the subtrees."""
 
     subtrees: list[Subtree]
-    bounds: Floats  # by size; infinite for a size that it proves
+    bounds: Floats  # by size; infinite for a size that it is to prove
     seconds: float = 0.0
 
 
+@dataclass
 class Ladder:
     """Attempts that each go a step further. The step grows while they are quick, and shrinks if not."""
 
-    def __init__(self, step: float, shortest: float) -> None:
-        self.step, self._seconds = step, shortest
+    step: float
+    seconds: float
 
-    def keeps(self, attempt: Attempt, least_step: float) -> bool:
-        """After some work on an attempt: whether to go on with it."""
+    def is_overdue(self, attempt: Attempt) -> bool:
+        """Learns from the work on an attempt so far."""
         if not attempt.subtrees:
-            self.step *= 2 if attempt.seconds < _QUICK * self._seconds else 0.75
-            self._seconds = max(self._seconds, attempt.seconds)
-        elif attempt.seconds > _OVERDUE * self._seconds and self.step > least_step:
-            self.step, self._seconds = self.step / 4, _QUICK * self._seconds
-        else:
+            self.step *= 2 if attempt.seconds < _QUICK * self.seconds else 1
+            self.seconds = max(self.seconds, attempt.seconds)
+        elif attempt.seconds > _OVERDUE * self.seconds:
+            self.step, self.seconds = self.step / 3, _QUICK * self.seconds
             return True
-        self.step = max(self.step, least_step)
         return False
 
 
 class SizeAttempts:
     """The easiest sizes are next to those that are proved, or where the RSS stops falling steeply.
 
-    The attempt that has had the least time goes on, so sizes are proved in order of ease.
+    The attempt that has had the least time goes on, so sizes are proved in order of ease. Neighbouring sizes
+    share most of their trees, so an attempt takes several where it can.
     """
 
     def __init__(self, whole_tree: Subtree, shortest: float) -> None:
-        self.seconds = 0.0
+        self.seconds = self.gained_at = 0.0  # of its own time
         self._tree = whole_tree
-        self._ladders = {direction: Ladder(1, shortest / _OVERDUE) for direction in (1, -1)}
+        self._ladders = {1: Ladder(1, shortest / 2), -1: Ladder(1 + whole_tree.hi / 32, shortest)}
         self._attempts: dict[tuple[int, int], Attempt] = {}  # by first size, and direction or else 0
 
     def next(self, is_open: Bools, bounds: Floats, cutoffs: Floats) -> Attempt:
         edges = np.flatnonzero(np.diff(is_open, prepend=False, append=False)).tolist()
-        attempts, falls = {}, -np.diff(np.log(cutoffs.clip(1e-300, 1)))
+        attempts, gains = {}, -np.diff(np.log(cutoffs.clip(1e-300, 1)))
         for lo, end in zip(edges[::2], edges[1::2], strict=True):
-            starts = [(lo, 1), (end - 1, -1)][: end - lo]
-            if end - lo > 2:
-                starts.append((lo + 1 + int((falls[lo : end - 2] - 2 * falls[lo + 1 : end - 1]).argmax()), 0))
+            starts, elbows = (
+                [(lo, 1), (end - 1, -1)][: end - lo],
+                gains[lo : end - 2] - _ELBOW * gains[lo + 1 : end - 1],
+            )
+            if elbows.max(initial=0) > 0 and gains[lo : end - 1].min() > 0:
+                starts.append((lo + 1 + int(elbows.argmax()), 0))
             for size, direction in starts:
-                last = size + direction * (int(self._ladders[direction].step) - 1) if direction else size
-                first, last = max(lo, min(size, last)), min(end - 1, max(size, last))
-                attempts[size, direction] = self._attempts.get((size, direction)) or self._of(first, last)
+                known = self._attempts.get((size, direction))
+                attempts[size, direction] = known or self._within(
+                    Attempt([self._tree], bounds), size, direction, is_open
+                )
         self._attempts = attempts
         return min(attempts.values(), key=lambda attempt: attempt.seconds)
 
     def review(self, attempt: Attempt) -> None:
         size, direction = next(key for key, known in self._attempts.items() if known is attempt)
-        if not (self._ladders[direction].keeps(attempt, 1) if direction else attempt.subtrees):
-            del self._attempts[size, direction]
+        if direction and self._ladders[direction].is_overdue(attempt):
+            self._attempts[size, direction] = self._within(attempt, size, direction, attempt.bounds > 0)
+        if not attempt.subtrees:
+            self.gained_at = self.seconds
 
-    def _of(self, lo: int, hi: int) -> Attempt:
-        bounds = np.full(self._tree.hi + 1, -np.inf)
-        bounds[lo : hi + 1] = np.inf
-        return Attempt([self._tree._replace(lo=lo, hi=hi)], bounds)
+    def _within(self, attempt: Attempt, size: int, direction: int, allowed: Bools) -> Attempt:
+        """Cut down to a step's worth of sizes."""
+        ladder = self._ladders[direction or 1]
+        ladder.step = max(ladder.step, 1)
+        ahead = (np.arange(len(allowed)) - size) * (direction or len(allowed))
+        sizes = allowed & (ahead >= 0) & (ahead <= ladder.step - 1)
+        return Attempt(narrowed(attempt.subtrees, sizes), np.where(sizes, np.inf, -np.inf), attempt.seconds)
 
 
 class BoundAttempts:
@@ -99,7 +109,7 @@ class BoundAttempts:
         return self._attempt
 
     def review(self, attempt: Attempt) -> None:
-        if not self._ladder.keeps(attempt, 0):
+        if self._ladder.is_overdue(attempt) or not attempt.subtrees:
             self._attempt = None
 
 

@@ -30,8 +30,9 @@ _SAMPLING_FROM = 0.02  # seconds
 # The attempts' shares: with the proof in reach, out of reach, and that in a search that may go on.
 _ATTEMPTS, _ATTEMPTS_LAST, _ATTEMPTS_FOR_NOW = 0.04, 0.8, 0.3
 _ATTEMPTS_FROM = 2.0  # seconds, if the proof is in reach
-_BOUND_SHARE = 0.2  # of the attempts' time, where there are sizes to prove too
-_LOCAL_BY_SIZE, _LOCAL_BY_CRITERION = 0.6, 0.95  # of one thread's time
+_PAYING = 2.0  # attempts at sizes pay until they have had so many times as long as when they last proved one
+_BOUND_SHARE, _BOUND_SHARE_PAYING = 0.3, 0.08  # of the time of those attempts
+_LOCAL, _LOCAL_BY_SIZE, _LOCAL_PAYING = 0.95, 0.7, 0.15  # of one thread's time
 _LOCAL_AT_LEAST, _LOCAL_PATIENCE = 3.0, 5.0  # seconds; and times what it had spent at its last gain
 _SHORTEST_TURN, _LONGEST_TURN = 0.005, 0.08  # seconds
 _STINT = 0.02  # of the time so far: the length of an attempt's stint
@@ -134,27 +135,42 @@ class Schedule:
 
         self._subtrees = self._runner.run(self._subtrees, tend, bounded=True)
         self._proof_seconds, self._proving_since = self._seconds_proving(), math.inf
-        self._raise_bounds(SearchState(self._bounds, subtrees=self._subtrees).lower_bounds())
+        self._raise_bounds(self._least_in(self._subtrees))
 
     def _attempt(self) -> None:
-        by_size = self._kept.by_size and self._higher.seconds >= _BOUND_SHARE * self._sizes.seconds
+        share = _BOUND_SHARE_PAYING if self._proving_sizes else _BOUND_SHARE
+        by_size = (
+            self._kept.by_size and self._higher.seconds >= share * self._sizes.seconds - self._runner.shortest
+        )
         attempts, nodes, start = self._sizes if by_size else self._higher, self.nodes, time.perf_counter()
         attempt = attempts.next(self._open, self._bounds, self._kept.proved)
-        end = self._begin_stint(max(self._runner.shortest, _STINT * self.elapsed))
+        end = self._begin_stint(
+            max(self._runner.shortest, _STINT * self.elapsed, min(attempt.seconds, 5 * _STINT * self.elapsed))
+        )
         self._engine.assume(self._below_guesses(attempt.bounds))
         attempt.subtrees = self._runner.run(attempt.subtrees, lambda: self._tend(end), bounded=False)
         self._engine.assume(self._guesses)
         seconds, self._attempt_nodes = time.perf_counter() - start, self._attempt_nodes + self.nodes - nodes
         attempt.seconds, attempts.seconds = attempt.seconds + seconds, attempts.seconds + seconds
         attempts.review(attempt)
-        if not attempt.subtrees:
-            self._raise_bounds(attempt.bounds)
+        self._raise_bounds(np.minimum(attempt.bounds, self._least_in(attempt.subtrees)))
 
     def _begin_stint(self, seconds: float) -> float:
         """Returns when it ends."""
         due = math.inf if self._checkpoint is None else self._checkpoint.due_in(self.elapsed)
         self._turn_ended = time.perf_counter()  # so that the threads have work before the next turn
         return self._turn_ended + min(seconds, max(due, self._runner.shortest))
+
+    def _least_in(self, subtrees: list[Subtree]) -> Floats:
+        return SearchState(self._kept.proved, subtrees=subtrees).lower_bounds()
+
+    @property
+    def _proving_sizes(self) -> bool:
+        """Whether the attempts at sizes have lately been paying."""
+        return (
+            self._kept.by_size
+            and self._sizes.seconds < _PAYING * self._sizes.gained_at + 4 * self._runner.shortest
+        )
 
     def _below_guesses(self, bounds: Floats) -> Floats:
         return bounds if self._guesses is None else np.minimum(bounds, self._guesses)
@@ -188,7 +204,7 @@ class Schedule:
         ):
             self._engine.improve()
             return
-        share = _LOCAL_BY_SIZE if self._kept.by_size else _LOCAL_BY_CRITERION
+        share = _LOCAL_PAYING if self._proving_sizes else _LOCAL_BY_SIZE if self._kept.by_size else _LOCAL
         share /= 1 + (self._runner.threads == 1)
         start, before = time.perf_counter(), self._kept.proved.copy()
         if (

@@ -20,7 +20,7 @@ QUICK_START = (
 SECONDS_A_WORK = 5e-10
 _SLICE = 10_000_000  # work between returns to Python: a few milliseconds
 _WAIT_SECONDS = 0.02
-_SHORTEST_RUN, _STARTS_A_RUN = 0.005, 5  # seconds; times the cost of starting on a subtree
+_SHORTEST_RUN, _STARTS_A_RUN = 0.005, 8  # seconds; times the cost of starting on a subtree
 _WAITING_A_THREAD = 4  # units; few, since each may hold large arrays
 
 

@@ -93,7 +93,7 @@ def relax(s: Search, level: int, kept: int) -> None:
 
 
 _STEPS_A_SIZE = 10
-_WORK = 100_000_000
+_WORK = 20_000_000
 
 
 @cold
