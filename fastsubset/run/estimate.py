@@ -20,7 +20,7 @@ from .threads import SECONDS_A_WORK
 DAYS = 2 * 86_400.0  # seconds
 ENDLESS = 1e18  # nodes; a sample that comes to so many need not go on
 MOST_START = 600_000_000  # work; to sample a tree whose start costs more would keep Ctrl-C waiting
-_FIRST_KEPT, _MOST_KEPT = 4, 256
+_FIRST_KEPT, _MOST_KEPT = 2, 256
 _SECONDS, _MOST_SECONDS = 0.3, 1.5  # for the sample after a stop: as a rule, and to finish a first one
 _LEAST_DIVE = 50_000  # work
 # A sampled subtree starts with fresh bounds, and most samples miss the rare large ones.
@@ -46,7 +46,7 @@ class Estimate:
     def nodes_left(self, nodes: int) -> float:
         """Once the search has visited so many. Until a sample is `kept`, this is only a lower estimate."""
         done = nodes - self._last_since
-        return max(self._last - done, done / 2, self._partial - (nodes - self._partial_since))
+        return max(self._last - done, done / 5, self._partial - (nodes - self._partial_since))
 
     def seconds_left(self, nodes: int, pace: float) -> float:
         """At so many seconds a node; NaN if no sample has shown that yet."""

@@ -19,14 +19,13 @@ from .checkpoint import Checkpoint
 from .estimate import DAYS, Estimate
 from .threads import SECONDS_A_WORK
 
-_TOLERATED, _TOLERATED_LATE = 4.0, 0.5  # estimates, as multiples of the time left: at first, and from halfway
-_UNKNOWN_UNTIL = 0.2  # of the time limit: with no estimate by then, the proof counts as out of reach
-_SAMPLING, _SAMPLING_EARLY, _EARLY = (
-    0.05,
-    0.15,
-    0.03,
-)  # of the time so far; and of it, until this of the limit
-_SAMPLING_FROM = 0.02  # seconds
+# The proof is out of reach if it seems to need so many times the time left: at first, and at the least. A
+# search by a criterion is given up later, since it has no sizes to prove instead.
+_TOLERATED, _LEAST_TOLERATED, _BY_CRITERION = 8.0, 2.0, 2.0
+_UNKNOWN_UNTIL = 0.4  # of the time limit; likewise if no sample has ended by then
+# The estimate's share of one thread, and its share until it has had so much of the time limit.
+_SAMPLING, _SAMPLING_EARLY, _EARLY = 0.05, 0.15, 0.05
+_LEAST_TIMED, _SAMPLING_BY = 0.02, 0.5  # seconds before it may begin, and by which it does
 # The attempts' shares: with the proof in reach, out of reach, and that in a search that may go on.
 _ATTEMPTS, _ATTEMPTS_LAST, _ATTEMPTS_FOR_NOW = 0.04, 0.8, 0.3
 _ATTEMPTS_FROM = 2.0  # seconds, if the proof is in reach
@@ -221,15 +220,17 @@ class Schedule:
     def _sample(self) -> None:
         """Give the estimate its share, and judge by it."""
         elapsed, estimate = self.elapsed, self._estimate
-        if elapsed < _SAMPLING_FROM:
+        if elapsed < min(max(_EARLY * self._limit, _LEAST_TIMED), _SAMPLING_BY):
             return
         early = min(_SAMPLING_EARLY * elapsed, _EARLY * self._limit) * (self._limit < math.inf)
         due = max(_SAMPLING * elapsed, early) - estimate.seconds - SECONDS_A_WORK * self._engine.start_work
         estimate.work(min(due, _LONGEST_TURN))
         used, left = elapsed / max(self._limit, elapsed), self._limit - elapsed
-        tolerated = max(_TOLERATED_LATE, _TOLERATED * (1 - 2 * used)) * left if left < math.inf else DAYS
+        leeway = 1 if self._kept.by_size else _BY_CRITERION
+        tolerated = leeway * max(_TOLERATED * (1 - used) ** 2, _LEAST_TOLERATED) * left
         at_least = estimate.nodes_left(self._proof_nodes) * self._pace()
-        self._out_of_reach = at_least > tolerated or (not estimate.kept and used > _UNKNOWN_UNTIL)
+        unknown = not estimate.kept and used > leeway * _UNKNOWN_UNTIL
+        self._out_of_reach = unknown or at_least > min(tolerated, DAYS)
 
     def _attempts_share(self) -> float:
         if not self._out_of_reach:
@@ -245,6 +246,6 @@ class Schedule:
         return self._proof_seconds + max(0.0, time.perf_counter() - self._proving_since)
 
     def _pace(self) -> float:
-        if self._seconds_proving() < _SAMPLING_FROM or not self._proof_nodes:
+        if self._seconds_proving() < _LEAST_TIMED or not self._proof_nodes:
             return self._earlier.pace
         return self._seconds_proving() / self._proof_nodes

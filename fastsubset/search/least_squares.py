@@ -53,12 +53,12 @@ class LeastSquares(Engine[TreeWorker]):
         return pieces
 
     def sure_nodes(self, subtree: Subtree) -> float:
-        """With far more columns than rows, every choice of all but the last two is a node."""
+        """With far more columns than rows, about every choice of all but the last three is a node."""
         added, rows = subtree.hi - subtree.fixed_count, self.problem.qr.n
-        blind = subtree.free_count > 2 * rows and added > 3 + math.sqrt(rows) / 4
+        blind = subtree.free_count > 2 * rows and added > 4 + math.sqrt(rows) / 4
         if not (blind and self.problem.constraints.plain and self.worker.incumbents.cutoffs[subtree.hi] > 0):
             return 0.0
-        return float(min(math.comb(subtree.free_count, added - 2), 10**30))
+        return float(min(math.comb(subtree.free_count, added - 3), 10**30))
 
     def begin(self, timed: bool, guessing: bool) -> None:
         if timed:

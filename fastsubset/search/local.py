@@ -41,7 +41,7 @@ _PULL = 0.5  # of the usual gain from one more column: the penalty for each size
 _MOST_LOG = 300.0
 _GAIN = 1e-10  # of the RSS: a smaller one may be rounding
 _FIRST_SECONDS = 0.002  # with no warm start, it counts as gaining for at least so long
-_TABU_FROM = 0.03  # seconds spent; a shorter search need not compile the tabu search
+_TABU_FROM = 0.1  # seconds; a shorter search need not compile the tabu search
 
 
 def warm_start(problem: Problem, worker: TreeWorker, guessing: bool) -> Floats | None:
@@ -159,7 +159,7 @@ class LocalSearch:
         while True:
             sets = contenders(self._incumbents).sets
             held = unpack(rng.choice(sets), p)[constraints.firsts] if len(sets) else constraints.forced
-            brief = self.deadline == math.inf and self.turns.spent < _TABU_FROM
+            brief = self.deadline == math.inf and self.turns.elapsed < _TABU_FROM
             stuck = not brief and self.turns.spent > _STUCK * self.turns.gained_at
             size = min(int(constraints.widths[held].sum()), problem.hi)
             lost = rng.uniform(_LEAST_LOST_WHEN_STUCK if stuck else _LEAST_LOST, 1)
