@@ -41,7 +41,7 @@ _PULL = 0.5  # of the usual gain from one more column: the penalty for each size
 _MOST_LOG = 300.0
 _GAIN = 1e-10  # of the RSS: a smaller one may be rounding
 _FIRST_SECONDS = 0.002  # with no warm start, it counts as gaining for at least so long
-_TABU_FROM = 0.1  # seconds; a shorter search need not compile the tabu search
+_TABU_FROM = 0.05  # seconds spent; a shorter search of single columns need not compile the tabu search
 
 
 def warm_start(problem: Problem, worker: TreeWorker, guessing: bool) -> Floats | None:
@@ -159,18 +159,16 @@ class LocalSearch:
         while True:
             sets = contenders(self._incumbents).sets
             held = unpack(rng.choice(sets), p)[constraints.firsts] if len(sets) else constraints.forced
-            brief = self.deadline == math.inf and self.turns.elapsed < _TABU_FROM
+            brief = constraints.plain and self.deadline == math.inf and self.turns.spent < _TABU_FROM
             stuck = not brief and self.turns.spent > _STUCK * self.turns.gained_at
             size = min(int(constraints.widths[held].sum()), problem.hi)
             lost = rng.uniform(_LEAST_LOST_WHEN_STUCK if stuck else _LEAST_LOST, 1)
             held = held & free & ~constraints.with_dependants(free & (rng.random(len(free)) < lost))
-            if constraints.plain and (brief or rng.random() < _EXCHANGE_SHARE):
+            if brief or (constraints.plain and rng.random() < _EXCHANGE_SHARE):
                 fit = Fit(problem.qr, constraints.forced_positions + np.flatnonzero(held).tolist())
                 yield self._offer(
                     fit.climb(free, max(0, min(problem.hi, size + _WARM_STEPS) - fit.rank)).models
                 )
-            elif brief:
-                yield from self._path(constraints.forced | held, int(problem.criterion is None))
             else:
                 drawn = constraints.with_margins(free & (rng.random(len(free)) < _ADDED * lost * size / p))
                 yield from self.run_tabu(constraints.forced | held | drawn, rng, size)

@@ -16,10 +16,6 @@ class Turns:
         self._spells, self._began = spells, time.perf_counter()
         self.spent, self.gained_at = 0.0, gained_at  # seconds of its own
 
-    @property
-    def elapsed(self) -> float:
-        return time.perf_counter() - self._began
-
     def take(self, seconds: float | None, deadline: float) -> None:
         """For so long, or else for as long as it is behind its share."""
         start = now = time.perf_counter()
