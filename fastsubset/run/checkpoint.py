@@ -16,7 +16,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..core.constraints import pack, unpack
 from ..errors import Argument, InputError, warn
-from ..search.problem import Problem
+from ..search.problem import Problem, most_within
 from ..search.state import SearchState, Subtree
 
 FORMAT, VERSION = "fastsubset checkpoint", 1
@@ -113,6 +113,8 @@ def _options(problem: Problem) -> dict[str, Any]:
         and field.default not in (MISSING, value)
         and field.name not in _DERIVED
     }
+    if problem.nbest > most_within(problem.qr.p):  # as many as `within` may list
+        del options["nbest"]
     family = {} if problem.glm is None else {"family": problem.glm.family.name}
     return options | family | ({} if problem.qr.intercept else {"intercept": False})
 

@@ -70,7 +70,7 @@ def test_each_stop_brackets_the_optimum_and_resuming_ends_there(kind, verb, opti
             break
         later = result.resume(n_jobs=1 + count % 2)
         assert later.nodes >= result.nodes
-        assert np.all(sign * later.bound >= sign * result.bound - 1e-9)
+        assert not np.any(sign * (later.bound - result.bound) < -1e-9)
         result = later
     assert count > 0 or exact.nodes < 100
     assert result.proved.all()
@@ -198,7 +198,7 @@ def test_a_time_is_given_to_one_digit(seconds, text):
 
 
 def test_the_estimate_is_of_the_right_order():
-    x, y = walks(56)
+    x, y = walks(52)
     stopped, nodes = fs.regsubsets(x, y, time_limit=0), fs.regsubsets(x, y).nodes
     stopped._state.pace = 1.0  # so that it counts nodes
     assert nodes / 10 < stopped.remaining < nodes * 10

@@ -12,7 +12,7 @@ import problems
 import pytest
 
 import fastsubset as fs
-from fastsubset.run import executor
+from fastsubset.run import estimate, executor
 from fastsubset.search import worker
 from fastsubset.search.choose import engine_for
 
@@ -103,7 +103,8 @@ def test_wherever_a_search_stops_the_optimum_is_an_incumbent_or_above_the_bounds
         assert (bounds[best.size] <= best.rss * (1 + 1e-12)).all()
 
 
-def test_the_bound_is_better_than_the_full_model_and_memory_does_not_grow():
+def test_the_bound_is_better_than_the_full_model_and_memory_does_not_grow(monkeypatch):
+    monkeypatch.setattr(estimate, "_MOST_KEPT", 2)  # which the samples would take minutes to reach
     x, y = np.random.default_rng(0).standard_normal((2, 600, 150))
     peaks = []
     for seconds in (0.8, 2.4):  # both long enough for the local search and the attempts to take their space
