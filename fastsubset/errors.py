@@ -1,5 +1,6 @@
 """The exceptions and the warning that the package raises on purpose."""
 
+import functools
 import os
 import sys
 import warnings
@@ -91,9 +92,9 @@ class Interrupted(KeyboardInterrupt):
 
 
 def warn(*parts: str | Argument) -> None:
-    """Warn, pointing at the first caller outside the package."""
+    """Warn, pointing at the first caller outside the package and its cached properties."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith((_PACKAGE, functools.__file__)):
         frame, level = frame.f_back, level + 1
     warnings.warn(FastsubsetWarning(*parts), stacklevel=level)

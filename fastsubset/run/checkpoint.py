@@ -1,4 +1,4 @@
-"""A search's state in a file. docs/stopping.md describes the format, which every later release must read."""
+"""A search's state in a file. The manual describes the format, which every later release must read."""
 
 import gzip
 import hashlib

@@ -20,9 +20,8 @@ from ..arrays import Ints
 from ..checks import positive, whole
 from ..errors import Argument, InputError
 from ..kernels.compiler.jit import NUMBA_THREADS
-from ..search.choose import engine_for
+from ..search.choose import engine_for, greedy_for
 from ..search.engine import AnyEngine
-from ..search.greedy import greedy_search
 from ..search.problem import Problem
 from ..search.state import SearchState
 from .checkpoint import Checkpoint
@@ -102,7 +101,7 @@ class Executor:
         """
         checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, problem)
         if problem.method != "exhaustive":
-            return greedy_search(problem)
+            return greedy_for(problem)(problem)
         if checkpoint is not None and (stored := checkpoint.load()):
             earlier, hints = stored
         if earlier is not None:  # it may have stopped at a perfect fit

@@ -69,7 +69,9 @@ def test_every_save_on_the_way_is_enough_to_go_on_from(tmp_path, monkeypatch):
     exact, path, saves, save = fs.regsubsets(x, y), tmp_path / "search", [], checkpoint.Checkpoint.save
     with monkeypatch.context() as patch:
         patch.setattr(checkpoint, "_LATEST", 0.0)
-        patch.setattr(checkpoint.Checkpoint, "save", lambda *args: (save(*args), saves.append(path.read_bytes())))
+        patch.setattr(
+            checkpoint.Checkpoint, "save", lambda *args: (save(*args), saves.append(path.read_bytes()))
+        )
         fs.regsubsets(x, y, checkpoint=path, n_jobs=2)
     assert len(set(saves)) > 3
     for saved in saves[:: 1 + len(saves) // 5]:
@@ -152,7 +154,11 @@ def test_a_damaged_or_foreign_file_is_refused_and_kept(stopped, spoil, message):
 
 
 def test_a_path_that_cannot_serve_is_refused_before_the_search(tmp_path):
-    for path, message in ((tmp_path / "no" / "folder", "cannot be written"), (tmp_path, "cannot be"), (3, "a path")):
+    for path, message in (
+        (tmp_path / "no" / "folder", "cannot be written"),
+        (tmp_path, "cannot be"),
+        (3, "a path"),
+    ):
         with pytest.raises(fs.InputError, match=message):
             fs.regsubsets(*walks(120), checkpoint=path)
     with pytest.raises(fs.InputError, match="greedy"):

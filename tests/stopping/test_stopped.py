@@ -116,7 +116,9 @@ def test_easy_sizes_are_proved_and_the_rest_are_marked():
     assert hollow.get_xdata().tolist() == [size for (size, _), sure in result.proved.items() if not sure]
 
 
-def test_the_bound_rises_with_time():
+def test_the_bound_rises_with_time(monkeypatch):
+    for name in ("_TOLERATED", "_LEAST_TOLERATED", "_UNKNOWN_UNTIL"):  # a busy machine is slow to judge
+        monkeypatch.setattr(schedule, name, 0)
     first = result = fs.best_subset(*walks(120), criterion="aic", time_limit=0)
     value = first.table["aic"].iloc[0]
     for _ in range(30):
@@ -180,7 +182,9 @@ def test_an_endless_search_says_so_once(monkeypatch, recwarn):
     assert "time_limit" in str(warning.message)
 
 
-@pytest.mark.parametrize(("verb", "wanted"), [(fs.regsubsets, "of 120 sizes proved"), (fs.best_subset, "gap")])
+@pytest.mark.parametrize(
+    ("verb", "wanted"), [(fs.regsubsets, "of 120 sizes proved"), (fs.best_subset, "gap")]
+)
 def test_progress_shows_the_best_value(verb, wanted, capsys):
     result = verb(*walks(120), time_limit=0.4, progress=True)
     lines = [line for line in capsys.readouterr().err.split("\r") if wanted in line]

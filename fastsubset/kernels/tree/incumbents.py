@@ -180,7 +180,7 @@ def record(kept: Incumbents, columns: Set, size: int, rss: float, norm: float) -
     _insert(kept, index)
     limit = _trim(kept, index)
     for k in range(index, len(kept.cutoffs)):
-        if k > size and not norm:  # the search stops at a perfect fit
+        if k > size and not norm and kept.offset[k] >= kept.offset[size]:  # it stops at a perfect fit
             kept.cutoffs[k] = kept.proved[k] = -math.inf
         elif k == size or not kept.by_size:
             _lower_cutoff(kept, k, limit)
