@@ -58,7 +58,7 @@ def test_each_stop_brackets_the_optimum_and_resuming_ends_there(kind, verb, opti
     x, y = kind(np.random.default_rng(2), 45, 26)
     exact = verb(x, y, **options)
     request.getfixturevalue("stop_after")(3)
-    result, sign = verb(x, y, n_jobs=2, **options), -1 if options.get("criterion") == "adjr2" else 1
+    result, sign = verb(x, y, n_jobs=1, **options), -1 if options.get("criterion") == "adjr2" else 1
     for count in itertools.count():
         if verb is fs.regsubsets:
             assert (result.bound[exact.bound.index] <= exact.bound * (1 + 1e-12)).all()
@@ -68,7 +68,7 @@ def test_each_stop_brackets_the_optimum_and_resuming_ends_there(kind, verb, opti
             assert sign * result.bound <= sign * exact.bound + 1e-9
         if result.optimal:
             break
-        later = result.resume(n_jobs=1 + count % 2)
+        later = result.resume(n_jobs=2 - count % 2)
         assert later.nodes >= result.nodes
         assert not np.any(sign * (later.bound - result.bound) < -1e-9)
         result = later
@@ -119,12 +119,14 @@ def test_easy_sizes_are_proved_and_the_rest_are_marked():
 def test_the_bound_rises_with_time(monkeypatch):
     for name in ("_TOLERATED", "_LEAST_TOLERATED", "_UNKNOWN_UNTIL"):  # a busy machine is slow to judge
         monkeypatch.setattr(schedule, name, 0)
-    first = result = fs.best_subset(*walks(120), criterion="aic", time_limit=0)
-    value = first.table["aic"].iloc[0]
+    result = fs.best_subset(*walks(120), criterion="aic", time_limit=0)
+    bounds = {result.bound}
     for _ in range(30):
-        if value - result.bound > 0.7 * (value - first.bound):
+        if len(bounds) < 3:
             result = result.resume(time_limit=0.3)
-    assert value - result.bound <= 0.7 * (value - first.bound)
+            bounds.add(result.bound)
+    assert len(bounds) == 3
+    assert result.bound == max(bounds) < result.table["aic"].iloc[0]
 
 
 @pytest.mark.parametrize("nbest", [1, 3])

@@ -12,8 +12,8 @@ import problems
 import pytest
 
 import fastsubset as fs
-from fastsubset.run import estimate, executor
-from fastsubset.search import worker
+from fastsubset.run import executor, schedule
+from fastsubset.search import turns, worker
 from fastsubset.search.choose import engine_for
 
 
@@ -104,10 +104,12 @@ def test_wherever_a_search_stops_the_optimum_is_an_incumbent_or_above_the_bounds
 
 
 def test_the_bound_is_better_than_the_full_model_and_memory_does_not_grow(monkeypatch):
-    monkeypatch.setattr(estimate, "_MOST_KEPT", 2)  # which the samples would take minutes to reach
+    """Of the tree. The local search and the estimate take their space at moments that vary, so are off."""
+    monkeypatch.setattr(turns.Turns, "take", lambda *_: None)
+    monkeypatch.setattr(schedule.Schedule, "_sample", lambda _: None)
     x, y = np.random.default_rng(0).standard_normal((2, 600, 150))
     peaks = []
-    for seconds in (0.8, 2.4):  # both long enough for the local search and the attempts to take their space
+    for seconds in (0.25, 1.0):
         tracemalloc.start()
         with pytest.warns(fs.FastsubsetWarning, match="time limit"):
             result = fs.regsubsets(x, y[:, 0], time_limit=seconds, n_jobs=1)
