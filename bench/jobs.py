@@ -15,8 +15,8 @@ class Job:
     """A task, and its data as a function of the seed: (X, y) or (formula, frame).
 
     Every solver answers a task with the same list of positive numbers:
-    subsets, forward, many: each model's RSS. best: RSS × exp(penalty × size / n), which orders models as the
-    criterion does. step: the RSS along the path. influence: the RSS and three figures of the leverages.
+    subsets, forward, seqrep, many: each model's RSS. best: RSS × exp(penalty × size / n), which orders models
+    as the criterion does. step: the RSS along the path. influence: the RSS and three figures of leverage.
     """
 
     task: str

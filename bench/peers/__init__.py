@@ -9,10 +9,10 @@ import importlib.metadata
 import shutil
 import subprocess
 
-R_PACKAGES = {"lmSubsets": "lmSubsets", "leaps": "leaps", "step": "stats"}
+R_PACKAGES = {"lmSubsets": "lmSubsets", "leaps": "leaps", "step": "stats", "L0Learn": "L0Learn"}
 PEERS = [*R_PACKAGES, "statsmodels", "mlxtend", "abess"]
 US = "fastsubset"
-HEURISTICS = {"abess"}
+HEURISTICS = {"abess", "L0Learn"}
 
 
 @functools.cache

@@ -6,7 +6,7 @@ prepare <- function(job, first, second) {
     formula <- as.formula(first)
     return(list(call = function() summary(regsubsets(formula, second, nvmax = job$nvmax)), read = function(s) s$rss))
   }
-  method <- if (job$task == "forward") "forward" else "exhaustive"
+  method <- if (job$task %in% c("forward", "seqrep")) job$task else "exhaustive"
   list(
     call = function() {
       regsubsets(first, second, nvmax = job$nvmax, nbest = job$nbest, method = method, really.big = TRUE)
