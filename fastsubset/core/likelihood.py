@@ -19,7 +19,7 @@ _UNRESOLVED = 1e-20  # and so may one with a smaller share of the working weight
 _NOTHING = 1e-60  # a residual or a variance; the QR factor cannot square much smaller ones
 _SAFE_REACH = 0.5  # a Newton step that moves no linear predictor further is sure to gain
 _LEAST_DAMPING = 1e-6
-_MOST_STEPS = 500
+_MOST_STEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +87,13 @@ def maximise(
     means, coef = family.start(y, weights), np.zeros(p + 1)
     if intercept:
         coef[0] = family.link(means.mean(keepdims=True))[0] - offset.max()
-    if start is None or not np.isfinite(start).all():
-        start = family.link(means) if start is None else np.where(np.isinf(start), 20 * np.sign(start), start)
-    first, faint = rows.newton(rows.at(coef), list(range(p)), start)
+    eta = family.link(means) if start is None else np.where(np.isinf(start), 20 * np.sign(start), start)
+    try:
+        first, faint = rows.newton(rows.at(coef), list(range(p)), eta)
+    except InputError:
+        if start is None:
+            raise
+        first, faint = rows.newton(rows.at(coef), list(range(p)), family.link(means))  # the start misled it
     if faint.any():
         return _limit(rows, first, faint, centre, precision)
     return Maximum(first.deviance, first.eta, centre, first.coef, None)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _CLOSE = 1e-4  # Newton's last step towards a limit, as a share of the way. It leaves the square of that.
 _LONGEST_START = 3  # near separation, a standard error can be vastly too large a first guess
-_MOST_STEPS = 200
+_MOST_STEPS, _MOST_FAILURES = 100, 6
 
 
 def gain(smaller: Floats, larger: Floats, tolerance: float) -> Floats:
@@ -101,10 +101,13 @@ class _Profile:
     def limit(self, side: int, origin: float, stride: float) -> float:
         """Newton's method, which on a convex function closes in from outside. Its steps may only double."""
         e, away, fitted, start = self.e, stride, 0.0, self.e.maximum.eta
+        failures = 0
         for _ in range(_MOST_STEPS):
             try:
                 maximum, fitted = self._fixed_at(origin + side * away, start), away
             except InputError:  # the last fit is too far off to start from
+                if (failures := failures + 1) == _MOST_FAILURES:
+                    break
                 away, stride = (away + fitted) / 2, abs(away - fitted) / 4
                 continue
             residuals = e.prior_weights * e.family.moments(e.design.y, start := maximum.eta)[0]

@@ -234,7 +234,8 @@ class GeneralizedLinearModel(Model):
         Returns
         -------
         pandas.DataFrame
-            One row a coefficient, with columns `lower upper`.
+            One row a coefficient, with columns `lower upper`. An end is NaN if its coefficient is aliased, or
+            if the profile overflows on the way to it.
 
         Examples
         --------
