@@ -43,7 +43,7 @@ def term_lanes(qr: QR, constraints: Constraints) -> TermLanes:
         scaled = inverse * fit.qr.scale[fit.pivots, None]
         bases.append((columns[fit.pivots], inverse if data is qr else scaled))
         errors.append((fit.qr.noise[fit.pivots] @ np.abs(scaled)).sum() / 10)  # noise is 450 roundings
-    first[wider] = qr.p + np.cumsum(rank[wider]) - rank[wider]
+    first[wider] = (qr.p + np.cumsum(rank[wider]) - rank[wider]) * (rank[wider] > 0)
     more = lanes_of(data.combined(bases), data.y, data.weights, data.intercept)
     more.error[:] += np.repeat(errors, rank[wider])
     return TermLanes(data, joined(lanes, more), first, rank, pivots)

@@ -7,12 +7,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
+from .jit import cgutils
 from .simd import VECTOR, packed
 from .views import address, primitive
 
 RUN_LENGTH = 128
 LARGEST_SHORT = math.isqrt(2**31 // (RUN_LENGTH // VECTOR))  # so that a run's sums fit 32 bits
 
+_A_CACHE_LINE = 32
 _SHORTS, _INT32 = ir.VectorType(ir.IntType(16), 2 * VECTOR), ir.IntType(32)
 
 
@@ -36,3 +38,17 @@ def run_products(_: Any, one: Any, other: Any, start: Any) -> Any:
         return builder.sitofp(reduce(builder.add, sums), ir.VectorType(ir.DoubleType(), VECTOR))
 
     return packed(one, other, types.intp), emit
+
+
+@primitive
+def prefetch_run(_: Any, vector: Any, start: Any) -> Any:
+    """prefetch_run(vector, start): ask for a run to be brought into the cache."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        for offset in range(0, RUN_LENGTH, _A_CACHE_LINE):
+            pointer = address(context, builder, args[0], [builder.add(args[1], args[1].type(offset))])[0]
+            values = [builder.bitcast(pointer, cgutils.voidptr_t), _INT32(0), _INT32(3), _INT32(1)]
+            kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+            builder.call(builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind), values)
+
+    return types.none(vector, types.intp), emit

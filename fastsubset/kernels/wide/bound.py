@@ -15,9 +15,10 @@ from ..tree.state import EPS, Set
 from .lanes import aim_at_residual, product, product_work
 from .state import Search
 
-_WANTED = 20
-_STALE = 0.9  # likewise: products are not taken again for a term that is sure to be worth less
-_LEAST_LISTED = 0.8  # of the relaxation's worth; a term that is worth less is taken to be worth that
+_WANTED = 20  # terms that one check may add to the working set, and a quarter of its slots more
+# Shares of the worth at which a term enters the relaxation:
+_STALE = 0.9  # products are not taken again for a term that is sure to be worth less
+_LEAST_LISTED = 0.8  # a term that is worth less is taken to be worth this
 
 
 @inline
@@ -48,11 +49,11 @@ def _aim(s: Search) -> tuple[float, float]:
 
 
 @inline
-def _squares(s: Search, lane: int, count: int, norm: float, lost: float) -> float:
+def _squares(s: Search, lane: int, count: int, following: int, norm: float, lost: float) -> float:
     """At least the sum of the squared products of r with some exact columns."""
     lanes, squares = s.inputs.lanes, 0.0
     for j in range(lane, lane + count):
-        most = abs(product(lanes, j, s.scratch.probe)) + lanes.error[j] * (norm + lost) + lost
+        most = abs(product(lanes, j, s.scratch.probe, following)) + lanes.error[j] * (norm + lost) + lost
         squares += most * most
     return squares
 
@@ -82,7 +83,7 @@ def _survey(s: Search, level: int, depth: int, care: float) -> None:
     norm, lost = _aim(s)
     spent = norm * norm
     for i in range(node["size"]):
-        spent += _squares(s, s.path.lane[i], 1, norm, lost) / inputs.ridge
+        spent += _squares(s, s.path.lane[i], 1, s.path.lane[i], norm, lost) / inputs.ridge
     entry, top, reaches = inputs.ridge * meter.knee * meter.knee, s.scratch.top, s.scratch.reach
     for i in range(depth):
         top[i] = _LEAST_LISTED * entry
@@ -101,7 +102,8 @@ def _survey(s: Search, level: int, depth: int, care: float) -> None:
             scale = inverse if rank == 1 else inverse / rank
             live, worth = live + rank, reach * reach * scale
             if worth > care:
-                squares = _squares(s, inputs.first[term], rank, norm, lost)
+                following = inputs.first[64 * word + lowest_bit(bits) if bits else term]
+                squares = _squares(s, inputs.first[term], rank, following, norm, lost)
                 reaches[term], worth, taken = (
                     math.sqrt(squares) - meter.travelled,
                     squares * scale,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints
 from ..compiler.jit import cold, entry, inline, kernel
-from ..compiler.shorts import LARGEST_SHORT, RUN_LENGTH, run_products
+from ..compiler.shorts import LARGEST_SHORT, RUN_LENGTH, prefetch_run, run_products
 from ..compiler.simd import VECTOR, larger, largest, load, magnitude, splat, store, total
 from ..compiler.views import views
 from ..qr.reduce import _SAFE_MAGNITUDE
@@ -60,9 +60,10 @@ def product_work(lanes: Lanes) -> int:
 
 
 @inline
-def _dot(one: Wholes, other: Wholes) -> float:
+def _dot(one: Wholes, other: Wholes, following: Wholes) -> float:
     sums = splat(0.0)
     for start in range(0, len(one), RUN_LENGTH):
+        prefetch_run(following, start)
         sums += run_products(one, other, start)
     return float(total(sums))
 
@@ -77,10 +78,13 @@ def _gather(lanes: Lanes, lane: int, weighted: Floats, whole: float) -> float:
 
 
 @inline
-def product(lanes: Lanes, lane: int, probe: Probe) -> float:
+def product(lanes: Lanes, lane: int, probe: Probe, following: int) -> float:
+    """`following` is the lane that is likely to be next."""
     if is_sparse(lanes):
         return _gather(lanes, lane, probe.weighted, probe.factor[0])
-    return float(lanes.step[lane] * probe.factor[0] * _dot(lanes.codes[lane], probe.codes))
+    return float(
+        lanes.step[lane] * probe.factor[0] * _dot(lanes.codes[lane], probe.codes, lanes.codes[following])
+    )
 
 
 @kernel
@@ -88,9 +92,8 @@ def cross_products(lanes: Lanes, lane: int, others: Ints, count: int, out: Float
     """Of a lane with the first so many others."""
     if not is_sparse(lanes):
         for i in range(count):
-            out[i] = (
-                lanes.step[lane] * lanes.step[others[i]] * _dot(lanes.codes[lane], lanes.codes[others[i]])
-            )
+            codes, following = lanes.codes[others[i]], lanes.codes[others[min(i + 1, count - 1)]]
+            out[i] = lanes.step[lane] * lanes.step[others[i]] * _dot(codes, lanes.codes[lane], following)
         return
     whole = 0.0
     for at in range(lanes.starts[lane], lanes.starts[lane + 1]):  # the others are centred, so it need not be
@@ -193,7 +196,7 @@ def _read_sparse(lanes: Lanes, lane: int, n: int, probe: Probe) -> bool:
     if mean and end - first < n:
         squares += max(lanes.weight - held, 0.0) * mean * mean
     safe = _set_scale(lanes, lane, lanes.mean[lane], mean, squares, peak)
-    lanes.cross[lane] = product(lanes, lane, probe)
+    lanes.cross[lane] = product(lanes, lane, probe, lane)
     return safe
 
 
@@ -232,5 +235,5 @@ def multiply(source: Lanes, space: Probe, products: Floats) -> float:
     lanes, probe, out = views(source), views(space), views(products)
     lost = aim_at_residual(lanes, lanes.starts, lanes.step, 0, probe)
     for lane in range(len(out)):
-        out[lane] = product(lanes, lane, probe)
+        out[lane] = product(lanes, lane, probe, lane)
     return lost

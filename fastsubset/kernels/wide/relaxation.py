@@ -12,7 +12,7 @@ from .state import FIXED, FREE, OUT, Search
 from .working import pull_back
 
 _MOST_SWEEPS = 300
-_ACCURACY = 1.0  # of the distance from the cutoff, at which to stop
+_ACCURACY = 1.0  # of the distance from the cutoff: the most that the last sweep may have moved the bound
 _FINEST = 1e-4  # of a coefficient's worth
 
 

@@ -22,17 +22,16 @@ from .tableau import choose_term, try_swaps
 from .working import admit, make_room, mark_states, save_solution, take_up
 
 _MOST_ROUNDS, _BLIND_ROUNDS = 40, 3  # that grow the working set at one node; with no cutoff yet
-_CHEAP_CHECK = 15_000
+_SHORTFALL = 0.5  # the share of its gap that a node may owe to terms outside the working set
+_COLD = 0.5  # of a coefficient's worth: the most that counts as the gap at a subtree's first node
+_HOPEFUL = 0.5  # likewise: a node that seems further from closing is not checked, unless that is cheap
+_CHEAP_CHECK = 15_000  # work
 _CHEAP_SCAN = 10_000
 _LONGEST_SCAN = 200_000_000
-_SCAN_SHARE = 0.5
-_LEANING = 1.0
-_HOPEFUL = 0.5
-_COLD = 0.5
-_SHORTFALL = 0.5  # the share of its gap that a node may owe to terms outside the working set
-_SWAPS_SHARE = 0.02  # of the work
-_NEVER = 2**60
+_SCAN_SHARE = 0.5  # of a node's work so far
+_SWAPS_SHARE = 0.02  # of all work
 _NODE_WORK = 300
+_NEVER = 2**60
 
 
 @cold
@@ -90,11 +89,11 @@ def _is_worth_checking(s: Search, level: int, excess: float) -> bool:
 def _scans(s: Search, level: int, needed: bool) -> bool:
     """Settle the window's least size if that is `needed`, or if the relaxation leans on it and it pays.
 
-    It pays once the node, with the branches that it has shed, has cost about as much.
+    It pays once the node, with the branches that it has shed, has cost more.
     """
     meter, node = s.meter[0], s.stack.nodes[level]
     added = node.lo - node["size"]
-    if not needed and (added > 2 or meter.added >= added + _LEANING or meter.gap == math.inf):
+    if not needed and (added > 2 or meter.added >= added + 1 or meter.gap == math.inf):
         return False
     count, work = list_open(s, level)
     if not needed and work > min(_SCAN_SHARE * (meter.work - node.since) + _CHEAP_SCAN, _LONGEST_SCAN):
