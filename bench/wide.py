@@ -92,8 +92,10 @@ def l0bnb(x: np.ndarray, y: np.ndarray, ridge: float, cost: float, start: np.nda
 
 
 def okridge(x: np.ndarray, y: np.ndarray, ridge: float, cost: float, start: np.ndarray, limit: float) -> Any:
+    from okridge.node import Node
     from okridge.tree import BNBTree
 
+    Node.lower_solve = Node.lower_solve_fast  # 0.1.1 still calls it by its old name
     return BNBTree(x, y, lambda2=ridge).solve(np.count_nonzero(start), GAP, time_limit=limit)[1]
 
 
