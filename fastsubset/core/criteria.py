@@ -74,6 +74,7 @@ class Criteria:
         self.check_applies(criterion)
         cause = f"With {self.n} rows, the model with every candidate has no residual degrees of freedom"
         if criterion == "cp" and np.isnan(self.sigma2).any():
+            cause = cause if saturated else "The model with every candidate is too large to fit"
             raise InputError(f"{cause}, so Cp needs ", Argument("sigma2"), ".", note)
         if criterion not in ("cp", "cost") and saturated and not capped:
             raise InputError(

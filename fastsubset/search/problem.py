@@ -18,10 +18,12 @@ from ..core.families import read_family
 from ..core.fit import rank_and_rss
 from ..core.qr import QR
 from ..core.ridge import with_ridge
+from ..core.unreduced import Unreduced
 from ..errors import Argument, InputError, warn
 from .glm_data import Observations
 
 METHODS = ("exhaustive", "forward", "backward", "seqrep")
+_MOST_FULL_WORK = 4 * 10**9  # multiplications: about a second
 
 # An option of the search is a field of `Problem` and a check here. A verb offers it by having that keyword.
 _CHECKS: dict[str, Callable[[Any], Any]] = {
@@ -167,10 +169,15 @@ class Problem:
 
     @cached_property
     def full(self) -> tuple[int, float]:
-        """The rank and the RSS of the model with every candidate."""
-        return rank_and_rss(
-            self.qr, np.flatnonzero(self.constraints.forced_columns | self.constraints.free_columns)
-        )
+        """The rank and the RSS of the model with every candidate.
+
+        Forward selection of large sparse data needs no QR factor, and gets none for this. Its RSS is NaN.
+        """
+        qr, columns = self.qr, np.flatnonzero(self.constraints.forced_columns | self.constraints.free_columns)
+        work = max(qr.n, 100) * qr.p * min(qr.n, qr.p)
+        if self.method == "forward" and isinstance(qr, Unreduced) and work > _MOST_FULL_WORK:
+            return min(len(columns), qr.n - qr.intercept), math.nan
+        return rank_and_rss(qr, columns)
 
     @property
     def full_rank(self) -> int:

@@ -30,6 +30,7 @@ from .names import CandidateNames
 
 Fitted = LinearModel | GeneralizedLinearModel | RidgeModel
 
+_MOST_WITH_RIDGE = 2048  # columns, for the methods that need the p × p factor
 _SPARE_ROWS = 4  # the most that any criterion keeps back from the largest size
 
 
@@ -148,8 +149,17 @@ class Candidates:
         return [self.names[j] for j in np.flatnonzero(self.held(self.constraints.forced_columns))]
 
     def check_width(self, options: Mapping[str, Any], rows: int) -> None:
-        """Before the QR factor is made, refuse an exact search that is sure to be too wide."""
-        if options.get("method", "exhaustive") == "exhaustive" and not options.get("ridge"):
+        """Before the QR factor is made, refuse a search that is sure to be too wide."""
+        method = options.get("method", "exhaustive")
+        if "ridge" in options and method in ("backward", "seqrep") and self.p > _MOST_WITH_RIDGE:
+            raise InputError(
+                "With a ridge, ",
+                Argument("method", method),
+                f" takes at most {_MOST_WITH_RIDGE:,} columns. Use ",
+                Argument("method", "forward"),
+                ", or an exact search.",
+            )
+        if method == "exhaustive" and "ridge" not in options:
             hi = min(rows - _SPARE_ROWS, options.get("nvmax", rows))
             check_width(self.constraints.free_count, hi - len(self.constraints.forced_positions))
 

@@ -153,11 +153,11 @@ class Rows(NamedTuple):
 
     def resample(self, counts: Ints) -> Sample:
         """Each row so many times. Where the rows are reduced, it is quicker to take the counts as weights."""
-        if self.wide or self.family:
+        if self.wide:
             return self.sample(np.arange(len(counts)).repeat(counts))
         weights = counts.astype(np.float64) * (1 if self.weights is None else self.weights)
-        qr = self._replace(weights=weights).sample(counts.nonzero()[0]).qr
-        return Sample(replace(qr, n=int(counts.sum())))
+        qr, glm = self._replace(weights=weights).sample(counts.nonzero()[0])
+        return Sample(replace(qr, n=int(counts.sum())), glm)
 
 
 class Fold(NamedTuple):

@@ -1,9 +1,18 @@
-"""What a verb that repeats a search says when some of the searches prove nothing."""
+"""How a verb that repeats a search copes when some of the searches prove nothing, and what it says."""
+
+import math
 
 import numpy as np
 
-from ..arrays import Bools
+from ..arrays import Bools, Ints
 from ..errors import warn
+from ..run.executor import Executor
+from ..search.problem import Problem
+
+
+def fallback(problem: Problem, executor: Executor) -> Ints | None:
+    """The forced model, as a hint, so that a search which is stopped at once still has a model."""
+    return None if executor.seconds == math.inf else problem.constraints.packed[:1]
 
 
 def warn_if_stopped(finished: Bools) -> None:

@@ -22,7 +22,7 @@ from ..search.problem import Problem, read_options
 from ..tables import frame, matrix, series
 from .candidates import read_problem
 from .folds import Rows, generator
-from .proof import caveat, warn_if_stopped
+from .proof import caveat, fallback, warn_if_stopped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -154,7 +154,7 @@ def choose_on_resample(
     for lo in range(min(nvmin, hi), -1, -1):  # a lost level may put nvmin out of reach
         narrowed = lo > problem.lo or hi < problem.hi
         posed = replace(problem, lo=max(lo, problem.lo), hi=hi) if narrowed else problem
-        sets, size, rss = (state := executor.solve(posed)).incumbents
+        sets, size, rss = (state := executor.solve(posed, hints=fallback(posed, executor))).incumbents
         if len(size):
             break
     capped = (
@@ -172,7 +172,7 @@ def _check_distinct_rows(problem: Problem) -> None:
         return
     n, needed = problem.qr.n, "sigma2" if problem.criterion == "cp" else "nvmax"
     distinct = round(n * (1 - (1 - 1 / n) ** n))
-    if getattr(problem, needed) is None and problem.full[0] + problem.qr.intercept >= distinct:
+    if getattr(problem, needed) is None and problem.full_rank + problem.qr.intercept >= distinct:
         raise InputError(
             f"A resample of {n} rows holds about {distinct} distinct ones, which the model with every"
             f" candidate fits perfectly even if it is noise. Give {needed}.",

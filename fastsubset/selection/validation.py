@@ -22,7 +22,7 @@ from ..search.state import Models, SearchState
 from ..tables import frame, matrix
 from .candidates import Candidates, Fitted, read_candidates
 from .folds import Fold, folds_of, generator, read_splits
-from .proof import caveat, warn_if_stopped
+from .proof import caveat, fallback, warn_if_stopped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -154,7 +154,7 @@ class Curve(NamedTuple):
 
     @classmethod
     def of(cls, asked: Problem, problem: Problem, executor: Executor) -> Curve:
-        state = executor.solve(problem)
+        state = executor.solve(problem, hints=fallback(problem, executor))
         if not len(state.incumbents.size):
             raise InputError(
                 f"The search found no model of a size from {problem.lo} to {problem.hi}.", problem.note
@@ -396,7 +396,7 @@ def score_fold(curves: Sequence[Curve], fold: Fold, executor: Executor) -> Score
 
     The largest ridge is the easiest, and each one's models are the first that the next tries.
     """
-    errors, finished, hints = list[Floats](), list[bool](), None
+    errors, finished, hints = list[Floats](), list[bool](), fallback(curves[0].problem, executor)
     for curve in reversed(curves):
         own, state = _score(curve, fold, executor, hints)
         errors, hints = [own, *errors], state.incumbents.sets

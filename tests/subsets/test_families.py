@@ -154,6 +154,15 @@ def test_a_fold_that_is_certain_and_wrong_has_an_infinite_deviance():
     assert cv.best_size() == cv.best_size("1se") == 0
 
 
+def test_searches_that_are_stopped_at_once_still_give_a_result():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(300, 70)), rng.integers(2, size=300)
+    with pytest.warns(fs.FastsubsetWarning):
+        cv = fs.cross_validate(x, y, family="binomial", cv=2, time_limit=0, random_state=0)
+    assert not cv.optimal
+    assert_allclose(cv.table.loc[0, "deviance"], 2 * np.log(2), rtol=0.05)
+
+
 def test_the_classifier_keeps_its_labels_and_agrees_with_glm():
     data = Data("binomial")
     labels = np.where(data.y > 0.5, "yes", "no")

@@ -4,6 +4,7 @@ import brute
 import numpy as np
 import problems
 import pytest
+from scipy import sparse
 
 import fastsubset as fs
 from fastsubset.data import build_design
@@ -80,3 +81,14 @@ def test_more_columns_than_rows_stop_at_a_perfect_fit(method):
         result = fs.regsubsets(x, 5 * x[:, 150] - 2 * x[:, 3], method=method)
     assert result.table["terms"].tolist() == [("x150",), ("x3", "x150")]
     assert result.bound.tolist() == [0, 0]
+
+
+def test_forward_selection_of_a_large_sparse_x_never_fits_the_full_model():
+    rng = np.random.default_rng(0)
+    x = sparse.random_array((10_000, 9000), density=1e-3, rng=rng, format="csc")
+    y = x[:, [5, 700]].sum(axis=1) + 0.01 * rng.normal(size=10_000)
+    found = fs.regsubsets(x, y, method="forward", nvmax=4)
+    assert found.table["cp"].isna().all()
+    assert found.best("ebic").terms == ["x5", "x700"]
+    with pytest.raises(fs.InputError, match="too large to fit, so Cp needs sigma2"):
+        found.best("cp")

@@ -171,6 +171,11 @@ def test_the_estimator_has_the_shrunken_coefficients(rule):
         (fs.best_subset, {"cost": np.nan}, "cost must be a number"),
         (fs.best_subset, {"cost": 1, "criterion": "bic"}, "cost takes the place of criterion"),
         (fs.stability, {"ridge": 1, "criterion": "aic"}, "aic cannot choose the size"),
+        (
+            lambda *_: fs.regsubsets(np.eye(3, 3000), [1, 2, 4], ridge=1, method="backward"),
+            {},
+            "2,048 columns",
+        ),
         (fs.cross_validate, {"ridge": []}, "empty"),
         (fs.cross_validate, {"ridge": [1, "2"]}, "ridge must be a number"),
         (lambda *data: fs.regsubsets(*data, ridge=1).best(), {}, "Give cost"),
