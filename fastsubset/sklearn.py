@@ -197,7 +197,7 @@ class _Search(_Selection):
         else:
             found = regsubsets(x, y, nvmin=0, nvmax=whole(self.size, "size", 0), **shared)
             table = found.table
-            model = found.model(table.index[table.get("objective", table.iloc[:, 0]).argmin()][0])
+            model = found.model(table.index[int(table.get("objective", table.iloc[:, 0]).argmin())][0])
         self.optimal_ = found.optimal
         return model
 

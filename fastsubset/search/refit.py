@@ -56,7 +56,7 @@ def mean_errors(problem: Problem, models: Bools, ranks: Ints, rows: Sample) -> F
             fit.predictor(other.x[:, columns]) + (0 if other.offset is None else other.offset),
         )
         deviances.append(own.family.deviance(other.y, predicted, other.weights))
-    return np.array(deviances) / rows.qr.weight
+    return np.array([deviance / rows.qr.weight for deviance in deviances])
 
 
 def _slopes(qr: QR, models: Bools, ranks: Ints) -> Floats:

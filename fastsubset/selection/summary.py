@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from .. import printing
 from ..arrays import Bools, Floats
 
@@ -33,7 +35,7 @@ class Summary:
             "size": [str(size) for size, _ in self.rows[shown]],
             "rank": [str(rank) for _, rank in self.rows[shown]],
         }
-        used = (self.held[shown].any(axis=0) | (len(self.names) <= 30)).nonzero()[0].tolist()
+        used = np.flatnonzero(self.held[shown].any(axis=0) | (len(self.names) <= 30)).tolist()
         stars = {self.names[j]: ["*" if cell else "" for cell in self.held[shown, j]] for j in used}
         scores = {name: _numbers(name, values[shown]) for name, values in self.scores.items()}
         if self.doubtful.any():

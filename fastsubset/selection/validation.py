@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,12 +17,11 @@ from ..docstrings import shared_parameters
 from ..errors import Argument, InputError, warn
 from ..run.executor import Executor
 from ..search.problem import Problem, read_options
-from ..search.refit import mean_errors
-from ..search.state import Models, SearchState
 from ..tables import frame, matrix
 from .candidates import Candidates, Fitted, read_candidates
-from .folds import Fold, folds_of, generator, read_splits
-from .proof import caveat, fallback, warn_if_stopped
+from .curves import Curve, score_fold
+from .folds import folds_of, generator, read_splits
+from .proof import caveat, warn_if_stopped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -142,24 +141,6 @@ def _too_few_rows(size: int, design: Design, rows: int) -> InputError:
         f" but cv has a split that trains on {rows}.",
         missing_note(design.missing),
     )
-
-
-class Curve(NamedTuple):
-    """The search of all rows, at one ridge."""
-
-    problem: Problem  # with only the sizes that every fold allows
-    asked: int  # the largest size that all the rows would allow
-    found: Models
-    finished: bool
-
-    @classmethod
-    def of(cls, asked: Problem, problem: Problem, executor: Executor) -> Curve:
-        state = executor.solve(problem, hints=fallback(problem, executor))
-        if not len(state.incumbents.size):
-            raise InputError(
-                f"The search found no model of a size from {problem.lo} to {problem.hi}.", problem.note
-            )
-        return cls(problem, asked.hi, state.incumbents, not state.subtrees)
 
 
 class CrossValidation:
@@ -359,9 +340,8 @@ class CrossValidation:
     def _index(self) -> pd.Index:
         import pandas as pd
 
-        if self._by_ridge:
-            return pd.MultiIndex.from_arrays([self._ridge, self._size], names=["ridge", "size"])
-        return pd.Index(self._size.tolist(), name="size")
+        index: pd.Index = pd.MultiIndex.from_arrays([self._ridge, self._size], names=["ridge", "size"])
+        return index if self._by_ridge else index.get_level_values("size")
 
     def _least(self, allowed: Bools) -> int:
         """Of some rows, the first with the least error."""
@@ -383,45 +363,3 @@ class CrossValidation:
 
 def _listing(values: Floats | Ints) -> str:
     return ", ".join(map(str, np.unique(values)))
-
-
-class Score(NamedTuple):
-    errors: Floats  # the mean over the test rows, by ridge and then by size
-    weight: float  # of those rows
-    finished: list[bool]  # whether each search ended within the time limit
-
-
-def score_fold(curves: Sequence[Curve], fold: Fold, executor: Executor) -> Score:
-    """Repeat on a fold each problem that was posed on all rows.
-
-    The largest ridge is the easiest, and each one's models are the first that the next tries.
-    """
-    errors, finished, hints = list[Floats](), list[bool](), fallback(curves[0].problem, executor)
-    for curve in reversed(curves):
-        own, state = _score(curve, fold, executor, hints)
-        errors, hints = [own, *errors], state.incumbents.sets
-        finished.append(not state.subtrees)
-    return Score(np.concatenate(errors), fold.test.qr.weight, finished)
-
-
-def _score(curve: Curve, fold: Fold, executor: Executor, hints: Ints | None) -> tuple[Floats, SearchState]:
-    """All sizes are judged on the same rows: one that the fold does not reach gets its next smaller model."""
-    sizes = curve.found.size
-    for lo in (curve.problem.lo, 0):
-        state = executor.solve(problem := curve.problem.on(fold.train, lo), hints=hints)
-        sets, ranks, rss = state.incumbents
-        models = unpack(sets, problem.qr.p)
-        reached = _sizes_on_all_rows(curve.problem, models, ranks)
-        if (reached <= sizes[0]).any():
-            break
-    order = np.lexsort((-rss, reached))
-    chosen = order[(reached[order].searchsorted(sizes, side="right") - 1).clip(0)]
-    return mean_errors(problem, models, ranks, fold.test)[chosen], state
-
-
-def _sizes_on_all_rows(whole: Problem, models: Bools, ranks: Ints) -> Ints:
-    """A term that lacks a level in the fold must not earn a good score for a size that cannot hold it."""
-    sizes = ranks.copy()
-    for row in np.flatnonzero(models.sum(axis=1) > ranks):
-        sizes[row] = whole.rank(np.flatnonzero(models[row]).tolist())
-    return sizes

@@ -102,10 +102,10 @@ def test_the_searches_within_do_not_hide_how_many_are_done(monkeypatch, capsys):
     with Executor(progress=progress.Progress(True, math.inf)) as bar:
         bar.count(10, "folds")
         now = 1.0
-        bar.report(nodes=5)
+        bar.report()
         bar.report(done=0.3)  # too soon to be drawn
         now = 2.0
-        bar.report(nodes=9)
+        bar.report()
     assert " 3 of 10 " in capsys.readouterr().err
 
 
