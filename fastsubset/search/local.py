@@ -30,12 +30,13 @@ _GUESS_TIES = 1000  # a guess is raised by this many tolerances, to allow for ro
 _WORK_A_CALL = 4_000_000  # multiplications: about a millisecond
 _MOST_BACKWARD = 1000  # columns; from more, the way down takes minutes
 _ALWAYS_DESCEND = 400  # columns; with no more, the descents are quick, and no time limit cuts them short
-_LEAST_LOST = 0.1  # the least share of a model's terms that is dropped before a restart
-_STUCK, _LEAST_LOST_WHEN_STUCK = 2.0, 0.7  # once it has spent so many times as long as at its last gain
+# The shares of a model's terms that are dropped before a restart, near it or far; and how many are near.
+_LOST_NEAR, _LOST_FAR, _NEAR = (0.15, 0.25), (0.1, 1.0), 0.8
+_NEAR_FROM = 20  # columns; a smaller model would lose too few
 _ADDED = 2.0  # for each term that is dropped before a tabu search, about so many are drawn at random
 _EXCHANGE_SHARE = 0.3  # of the restarts among single columns: those that grow the model with swaps
 _LEAST_TENURE, _TENURE = 10, 0.12  # moves; moves for each column of the model, at most
-_PATIENCE = 2  # moves with no gain, for each move of tenure and column of the model
+_PATIENCE = 0.5  # moves with no gain, for each move of tenure and column of the model
 _OVERSHOOT = 2  # sizes past the last, which a tabu search may pass through
 _PULL = 0.5  # of the usual gain from one more column: the penalty for each size away from a run's own
 _MOST_LOG = 300.0
@@ -100,7 +101,10 @@ class LocalSearch:
     def run_tabu(self, held: Bools, rng: np.random.Generator, size: int = 0) -> Iterator[bool]:
         """From these terms, for models of about this size."""
         longest = int(rng.integers(_LEAST_TENURE, int(_TENURE * size) + 2 * _LEAST_TENURE))
-        tenure, patience = rng.integers(longest // 3, longest, 256), _PATIENCE * longest * (size + 1)
+        tenure, patience = (
+            rng.integers(longest // 3, longest, 256),
+            int(_PATIENCE * longest * (size + _NEAR_FROM)),
+        )
         least = self._incumbents.proved * (1 - _GAIN)
         for run in self._tabu.run(held, *self._scoring(size), least, tenure, patience):
             yield False
@@ -160,10 +164,14 @@ class LocalSearch:
             sets = contenders(self._incumbents).sets
             held = unpack(rng.choice(sets), p)[constraints.firsts] if len(sets) else constraints.forced
             brief = constraints.plain and self.deadline == math.inf and self.turns.spent < _TABU_FROM
-            stuck = not brief and self.turns.spent > _STUCK * self.turns.gained_at
             size = min(int(constraints.widths[held].sum()), problem.hi)
-            lost = rng.uniform(_LEAST_LOST_WHEN_STUCK if stuck else _LEAST_LOST, 1)
-            held = held & free & ~constraints.with_dependants(free & (rng.random(len(free)) < lost))
+            near = not brief and size >= _NEAR_FROM and rng.random() < _NEAR
+            lost = rng.uniform(*(_LOST_NEAR if near else _LOST_FAR))
+            dropped = free & (rng.random(len(free)) < lost)
+            held = (
+                constraints.with_margins(held & ~(dropped if near else constraints.with_dependants(dropped)))
+                & free
+            )
             if brief or (constraints.plain and rng.random() < _EXCHANGE_SHARE):
                 fit = Fit(problem.qr, constraints.forced_positions + np.flatnonzero(held).tolist())
                 yield self._offer(
