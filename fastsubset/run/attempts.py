@@ -79,13 +79,14 @@ class SizeAttempts:
             self._attempts[size, direction] = self._within(attempt, size, direction, attempt.bounds > 0)
         if not attempt.subtrees:
             self.gained_at = self.seconds
+            del self._attempts[size, direction]
 
     def _within(self, attempt: Attempt, size: int, direction: int, allowed: Bools) -> Attempt:
         """Cut down to a step's worth of sizes."""
         ladder = self._ladders[direction or 1]
-        ladder.step = max(ladder.step, 1)
-        ahead = (np.arange(len(allowed)) - size) * (direction or len(allowed))
-        sizes = allowed & (ahead >= 0) & (ahead <= ladder.step - 1)
+        ladder.step = min(max(ladder.step, 1), len(allowed))
+        ahead = (np.arange(len(allowed)) - size) * (direction or 1)
+        sizes = allowed & (ahead >= 0) & (ahead <= (ladder.step - 1 if direction else 0))
         return Attempt(narrowed(attempt.subtrees, sizes), np.where(sizes, np.inf, -np.inf), attempt.seconds)
 
 

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import time
+import uuid
 import zlib
 from dataclasses import MISSING, fields
 from pathlib import Path
@@ -65,7 +66,7 @@ class Checkpoint:
         """Only the first failure to write is an error, so that a full disk does not end a long search."""
         stored = {"format": FORMAT, "version": VERSION, "problem": self._described}
         text = json.dumps(stored | _record(state, len(self._problem.constraints.owner)), allow_nan=False)
-        draft = self._path.with_name(f".{self._path.name}.{os.getpid()}.tmp")
+        draft = self._path.with_name(f".fastsubset-{uuid.uuid4().hex}.tmp")
         try:
             with draft.open("wb") as file:
                 file.write(gzip.compress(text.encode(), 1))
@@ -107,7 +108,7 @@ def _describe(problem: Problem) -> dict[str, Any]:
 def _options(problem: Problem) -> dict[str, Any]:
     """One at its default is left out, so that later releases can add more."""
     options = {
-        field.name: value
+        field.name: "inf" if value == math.inf else value
         for field in fields(problem)
         if isinstance(value := getattr(problem, field.name), str | int | float)
         and field.default not in (MISSING, value)

@@ -16,6 +16,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
+
 from ..arrays import Ints
 from ..checks import positive, whole
 from ..errors import Argument, InputError
@@ -97,13 +99,13 @@ class Executor:
     ) -> SearchState:
         """The best models: proved, unless the search is stopped or the method is greedy.
 
-        It goes on from the checkpoint, or else from an `earlier` state. `hints` are models to try first.
+        It goes on from the checkpoint or an `earlier` state, if any. `hints` are models to try first.
         """
         checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, problem)
         if problem.method != "exhaustive":
             return greedy_for(problem)(problem)
         if checkpoint is not None and (stored := checkpoint.load()):
-            earlier, hints = stored
+            earlier, hints = _further(earlier, *stored)
         if earlier is not None:  # it may have stopped at a perfect fit
             problem = replace(problem, hi=len(earlier.cutoffs) - 1)
         started, seconds = time.perf_counter(), self.seconds
@@ -149,9 +151,9 @@ class Executor:
         engine.improve(0.0)
         with self._runner(engine) as runner, self._deferring_ctrl_c(engine):
             state = Schedule(engine, runner, start, waiting, checkpoint, partial(self._watch, problem)).run()
-        if checkpoint is not None:
-            checkpoint.save(state)
-        return replace(engine.finish(state.subtrees, state.nodes), bounds=state.bounds, pace=state.pace)
+            if checkpoint is not None:
+                checkpoint.save(state)
+            return replace(engine.finish(state.subtrees, state.nodes), bounds=state.bounds, pace=state.pace)
 
     def _runner(self, engine: AnyEngine) -> AbstractContextManager[Runner]:
         if self.client is None:
@@ -221,6 +223,15 @@ class Executor:
         from .cluster import in_batches
 
         return in_batches(self.client, partial(_while_wanted, work, self.seconds), cut, count, self.report)
+
+
+def _further(own: SearchState | None, stored: SearchState, models: Ints) -> tuple[SearchState, Ints]:
+    """Whichever of two states of one search has come further, and the models to add to it."""
+    if own is None:
+        return stored, models
+    if (not own.subtrees, own.nodes) >= (not stored.subtrees, stored.nodes):
+        return own, models
+    return stored, np.vstack([models, own.contenders.sets.reshape(-1, models.shape[1])])
 
 
 def _while_wanted(

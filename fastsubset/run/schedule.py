@@ -175,7 +175,7 @@ class Schedule:
         return bounds if self._guesses is None else np.minimum(bounds, self._guesses)
 
     def _raise_bounds(self, bounds: Floats) -> None:
-        np.maximum(self._bounds, self._below_guesses(bounds), out=self._bounds)
+        np.fmax(self._bounds, self._below_guesses(bounds), out=self._bounds)
         self._subtrees = narrowed(self._subtrees, self._open)
         if not self._subtrees:
             self._drop_guesses()

@@ -87,6 +87,18 @@ def test_a_result_can_be_saved_later(tmp_path):
     )
 
 
+def test_a_result_that_is_further_along_than_the_file_replaces_it(stopped):
+    finished = fs.regsubsets(*walks(), nbest=2)
+    assert finished.resume(time_limit=0, checkpoint=stopped).table.equals(finished.table)
+    assert not contents(stopped)["subtrees"]
+
+
+def test_an_endless_reach_and_a_long_name_can_be_saved(tmp_path):
+    for _ in range(2):
+        found = fs.best_subset("mpg ~ wt + hp", CARS, within=np.inf, checkpoint=tmp_path / ("x" * 250))
+        assert len(found.table) == 4
+
+
 @pytest.mark.filterwarnings("ignore:A model of size")
 def test_a_perfect_fit_ends_a_saved_search_too(tmp_path, monkeypatch):
     monkeypatch.setattr(executor, "SOLO_WORK", 1)

@@ -204,7 +204,7 @@ def test_a_time_is_given_to_one_digit(seconds, text):
 
 
 def test_the_estimate_is_of_the_right_order():
-    x, y = walks(52)
+    x, y = walks(50)
     stopped, nodes = fs.regsubsets(x, y, time_limit=0), fs.regsubsets(x, y).nodes
     stopped._state.pace = 1.0  # so that it counts nodes
     assert nodes / 10 < stopped.remaining < nodes * 10
