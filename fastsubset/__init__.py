@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from .selection.subsets import best_subset, regsubsets
     from .selection.validation import CrossValidation, cross_validate
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "AveragedModel",
