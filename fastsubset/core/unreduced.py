@@ -144,8 +144,7 @@ class Unreduced(QR):
             return block - block[0] * self.intercept
         from scipy import sparse
 
-        lanes = self.lanes
-        whole: Matrix = sparse.csc_array((lanes.values, lanes.rows, lanes.starts), self.x.shape)
+        whole: Matrix = sparse.csc_array((self.lanes.values, self.x.indices, self.x.indptr), self.x.shape)
         return whole[:, positions]
 
     def centred(self, columns: Ints, weights: Floats) -> Floats:

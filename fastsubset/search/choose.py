@@ -33,9 +33,8 @@ def wide_engine(problem: Problem) -> Wide | None:
 
 
 def greedy_for(problem: Problem) -> Callable[[Problem], SearchState]:
-    return (
-        wide_forward if problem.method == "forward" and isinstance(problem.qr, Unreduced) else greedy_search
-    )
+    screened = problem.method == "forward" and isinstance(problem.qr, Unreduced)
+    return wide_forward if screened else greedy_search
 
 
 def engine_for(problem: Problem) -> AnyEngine:

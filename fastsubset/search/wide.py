@@ -41,18 +41,6 @@ class Wide(Engine[WideWorker]):
         """Under a cost, only the search can tell whether models grow too large."""
         return (problem.hi if problem.criterion is None else problem.lo) <= MOST_SIZE
 
-    def proves(self, work: int) -> bool:
-        """Whether the whole search ends within so much work, on this thread. If so, no subtree is open."""
-        self.begin(False, False)
-        self.worker.start(self.whole_tree)
-        with suppress(InputError):  # the models have grown too large
-            slices = range(0, work, _SLICE)
-            self._proved = not all(self.worker.advance(min(_SLICE, work - done)) for done in slices)
-        return self._proved
-
-    def split(self, subtree: Subtree) -> list[Subtree]:
-        return [subtree._replace(lo=1, hi=0) if self._proved else subtree]
-
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_turns": None}
 
@@ -90,6 +78,18 @@ class Wide(Engine[WideWorker]):
         if timed:
             self.worker.advance(0)
 
+    def proves(self, work: int) -> bool:
+        """Whether the whole search ends within so much work, on this thread. If so, no subtree is open."""
+        self.begin(False, False)
+        self.worker.start(self.whole_tree)
+        with suppress(InputError):  # the models have grown too large
+            slices = range(0, work, _SLICE)
+            self._proved = not all(self.worker.advance(min(_SLICE, work - done)) for done in slices)
+        return self._proved
+
+    def split(self, subtree: Subtree) -> list[Subtree]:
+        return [subtree._replace(lo=1, hi=0) if self._proved else subtree]
+
     def improve(self, seconds: float | None = None) -> None:
         self._turns = self._turns or Turns(self._spells())
         self._turns.take(seconds, self.deadline)
@@ -120,14 +120,15 @@ class Wide(Engine[WideWorker]):
             lacking = np.setdiff1d(np.arange(lo, hi + 1), sizes)
             lo = hi = int(lacking[0] if len(lacking) and rng.random() < 0.8 else rng.integers(lo, hi + 1))
             lost = 0.0 if lo in lacking else lost
-        held, free = np.zeros(constraints.count, np.bool_), constraints.free.copy()
+        held, gone = np.zeros((2, constraints.count), np.bool_)
         if len(near := np.flatnonzero(sizes <= hi)):
             model = sets[rng.choice(near[sizes[near] >= sizes[near].max() - 1])]
             held[constraints.owner[unpack(model, problem.qr.p)]] = True
-        dropped = rng.permutation(np.flatnonzero(held & free))
-        dropped = dropped[: math.ceil(lost * len(dropped))]
-        held[dropped], free[dropped[:1]] = False, False
-        held = constraints.forced | ~constraints.with_dependants(~held & ~constraints.forced)
-        free = ~held & ~constraints.with_dependants(~free & ~constraints.forced)
+        held &= constraints.free & (self.worker.inputs.rank > 0)  # one with no rank is only ever a margin
+        dropped = rng.permutation(np.flatnonzero(held))[: math.ceil(lost * np.count_nonzero(held))]
+        gone[dropped] = True
+        held = constraints.forced | constraints.with_margins(held & ~constraints.with_dependants(gone))
+        gone[dropped[1:]] = False
+        free = constraints.free & ~held & ~constraints.with_dependants(gone)
         fixed, rest = (pack(terms[constraints.owner]).tobytes() for terms in (held, free))
         return Subtree(fixed, rest, lo, hi)

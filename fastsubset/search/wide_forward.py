@@ -67,7 +67,11 @@ class _ScreenedWalk(Walk):
 
     def moves(self, allowed: Bools) -> Moves:
         """Fit the terms in the order of their bounds, until none that is left can be among the best."""
-        most, left = self._most_gains(), np.flatnonzero(allowed & self.constraints.movable(self.held))
+        useful = self.constraints.with_margins(self._rank > 0)
+        most, left = (
+            self._most_gains(),
+            np.flatnonzero(allowed & useful & self.constraints.movable(self.held)),
+        )
         moves, count = Moves(left[:0], most[:0], left[:0]), _FIRST_BATCH + self._problem.nbest
         while len(left):
             order = np.argpartition(-most[left] / self._rank[left].clip(1), min(count, len(left) - 1))
@@ -99,10 +103,8 @@ class _ScreenedWalk(Walk):
     def _most_gains(self) -> Floats:
         """By term. It is infinite for one that may lie, in part, within the model."""
         ridge, count = self._problem.ridge, len(self.held)
-        (along, lost), error = (
-            products(self._lanes, self._residual),
-            self._lanes.error[self._used] + _ROUNDING,
-        )
+        along, lost = products(self._lanes, self._residual)
+        error = self._lanes.error[self._used] + _ROUNDING
         reach = np.abs(along[self._used]) + error * np.linalg.norm(self._residual) + 2 * lost
         inside = (np.sqrt(self._inside) + error + 2 * np.sqrt(self._lost)) ** 2
         outside = ridge + (1 - np.bincount(self._owner, inside, count)).clip(0)

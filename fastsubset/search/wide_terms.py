@@ -51,26 +51,30 @@ def term_lanes(qr: QR, constraints: Constraints) -> TermLanes:
 
 def duplicate_needs(terms: TermLanes, constraints: Constraints) -> Ints:
     """Rows of (term, earlier term) for lone columns that are parallel. Of such, the earliest win any tie."""
-    lanes, none = terms.data.lanes, np.zeros((0, 2), np.int64)
-    if not (np.diff(np.sort(np.abs(lanes.cross[lanes.step > 0]))) <= ROUNDING).any():
-        return none
-    chosen = np.flatnonzero(constraints.lone & constraints.free & (terms.rank > 0))
-    mark = products(lanes, np.random.default_rng(0).standard_normal(terms.data.n))[0][terms.first[chosen]]
+    lanes, rows = terms.data.lanes, [np.zeros((0, 2), np.int64)]
+    if (np.diff(np.sort(np.abs(lanes.cross[lanes.step > 0]))) <= ROUNDING).any():
+        lone = np.flatnonzero(constraints.lone & constraints.free & (terms.rank > 0))
+        order, kind = _parallel(terms.data, terms.first[lone])
+        ordered, leader = lone[order], kind.searchsorted(kind)
+        place = np.arange(len(kind)) - leader
+        for k in range(min(place.max(initial=0), _MOST_EARLIER)):
+            rows.append(np.column_stack([ordered[place > k], ordered[leader[place > k] + k]]))
+    return np.concatenate(rows)
+
+
+def _parallel(data: Unreduced, columns: Ints) -> tuple[Ints, Ints]:
+    """Positions in `columns`, in runs of parallel ones with the earliest first, and each one's run.
+
+    A product with a random vector suggests the runs, and the data confirms each member against the first.
+    """
+    mark = products(data.lanes, np.random.default_rng(0).standard_normal(data.n))[0][columns]
     order = np.abs(mark).argsort()
     kind = np.cumsum(np.diff(np.abs(mark[order]), prepend=-1.0) > ROUNDING)
-    order = order[np.lexsort((terms.first[chosen[order]], kind))]
-    chosen, sign, leader = chosen[order], np.sign(mark[order]), kind.searchsorted(kind)
-    same = leader == np.arange(len(kind))
+    order = order[np.lexsort((columns[order], kind))]
+    columns, leader = columns[order], kind.searchsorted(kind)
+    scale, same = np.sign(mark[order]) / data.lanes.scale[columns], leader == np.arange(len(kind))
     later = np.flatnonzero(~same)
-    columns, weights = terms.first[chosen], sign / lanes.scale[terms.first[chosen]]
-    for some in blocks(terms.data.column_cells, len(later)):
-        own, theirs = (
-            terms.data.shifted(columns[i]) * weights[i] for i in (later[some], leader[later[some]])
-        )
-        same[later[some]] = lanes.roots[: terms.data.n] ** 2 @ (own - theirs) ** 2 <= (8 * EPS) ** 2
-    chosen, leader = chosen[same], kind[same].searchsorted(kind[same])
-    place = np.arange(len(chosen)) - leader
-    rows = (
-        np.column_stack([chosen, chosen[leader + k * (place > k)]])[place > k] for k in range(_MOST_EARLIER)
-    )
-    return np.concatenate([none, *rows])
+    for some in blocks(data.column_cells, len(later)):
+        own, theirs = (data.shifted(columns[i]) * scale[i] for i in (later[some], leader[later[some]]))
+        same[later[some]] = data.lanes.roots[: data.n] ** 2 @ (own - theirs) ** 2 <= (8 * EPS) ** 2
+    return order[same], kind[same]

@@ -21,9 +21,9 @@ from .state import Subtree
 
 MOST_SIZE = 1000  # of a model
 SPARE_SLOTS = 500  # in the working set, beyond a model's
-_MOST_WANTED = 64
+_MOST_WANTED = 64  # terms that one check may add to it
 LEAST_SHARED = 300_000  # work; a smaller subtree would cost more to split than to finish
-_FIT_WORK = 300_000
+_FIT_WORK = 300_000  # what a fit is taken to cost
 _MOST_REMEMBERED = 100_000
 
 
@@ -33,7 +33,7 @@ class Fitter:
     def __init__(self, problem: Problem, incumbents: Incumbents, pivots: Bools) -> None:
         self.problem, self.incumbents = problem, incumbents
         self._pivots = pivots  # the columns that add to their own term's rank
-        self._offered: set[bytes] = set()
+        self._offered: set[bytes] = set()  # the tree and the swaps come upon the same models
 
     def offer(self, held: Bools) -> bool:
         """A mask of columns. Returns whether it had to be fitted."""
@@ -41,9 +41,8 @@ class Fitter:
         key, columns = columns.tobytes(), columns[self._pivots[columns]]
         if key in self._offered or (size := len(columns)) > self.problem.hi:
             return False
-        objective = float(
-            self.problem.factor(columns).r[size, size] ** 2 if size else bool(self.problem.qr.tss)
-        )
+        problem = self.problem
+        objective = float(problem.factor(columns).r[size, size] ** 2 if size else problem.qr.tss > 0)
         norm = math.sqrt(objective)
         record_model(kept, pack(held), size, objective, norm * (norm > float(kept.perfect[0])))
         if len(self._offered) > _MOST_REMEMBERED:
@@ -60,7 +59,8 @@ class WideWorker:
     def __init__(self, inputs: Inputs, fitter: Fitter) -> None:
         self.inputs, self.fitter, self.incumbents = inputs, fitter, fitter.incumbents
         self._problem, self._constraints = fitter.problem, fitter.problem.constraints
-        self._alike = np.array_equal(self._constraints.owner, np.arange(self._constraints.count))
+        owner = self._constraints.owner
+        self._alike = np.array_equal(owner, np.arange(len(owner)))  # whether term j is column j
         self.search = _allocate(self, inputs, min(self._problem.hi, MOST_SIZE))
         self._meter = self.search.meter[0]
         self._meter["level"] = -1
@@ -84,8 +84,10 @@ class WideWorker:
     def start(self, subtree: Subtree) -> None:
         stack, meter, self._inherited = self.search.stack, self._meter, subtree.bounds
         stack.fixed[0], stack.free[0] = self._of_terms(subtree.fixed), self._of_terms(subtree.free)
-        lo = max(subtree.lo, self._problem.lo)
-        stack.nodes[0] = lo, subtree.hi, -1, 0, 0, 0, 0, subtree.bound, 0.0, 0.0
+        stack.nodes[:1].fill(0)
+        node = stack.nodes[0]
+        node["lo"], node["hi"], node["floor"] = max(subtree.lo, self._problem.lo), subtree.hi, subtree.bound
+        node["size"] = -1  # the kernel works it out
         meter["level"] = meter["bottom"] = meter["rounds"] = meter["swaps_from"] = meter["found"] = 0
         meter["cold"], meter["swapped"], meter["shares_from"] = True, -1, int(meter["work"]) + LEAST_SHARED
 
@@ -133,11 +135,8 @@ class WideWorker:
             if found.bound[i] > self.inputs.cutoffs[size + len(added)]:
                 break
             held[added] = True
-            held = (
-                held
-                if self._alike and constraints.plain
-                else constraints.with_margins(held)[constraints.owner]
-            )
+            held = constraints.with_margins(held) if len(constraints.needs) else held
+            held = held if self._alike else held[constraints.owner]
             self._meter["work"] += _FIT_WORK * self.fitter.offer(held)
         self._meter["found"] = 0
 

@@ -11,7 +11,7 @@ import wide_problems
 from scipy import sparse
 
 import fastsubset as fs
-from fastsubset.core.constraints import Constraints
+from fastsubset.core.constraints import Constraints, unpack
 from fastsubset.core.unreduced import Unreduced
 from fastsubset.search import wide_worker
 from fastsubset.search.choose import engine_for
@@ -156,3 +156,14 @@ def test_an_easy_problem_is_proved_before_the_tree_is_tried():
         assert found.optimal and list(found.table["terms"]) == list(
             fs.regsubsets(x, y, ridge=1, nvmax=6).table["terms"]
         )
+
+
+def test_the_local_search_keeps_no_margin_that_is_idle():
+    x, y = planted(40, 12, 3)
+    x[:, 1] = 1
+    constraints = Constraints.of(np.arange(12), [(0, 1)], 12)
+    engine = Wide(Problem.of(Unreduced(x, y, None, True), constraints, ridge=0.1, nvmax=4, nbest=30))
+    for _ in itertools.islice(engine._spells(), 300):
+        pass
+    held = unpack(engine.finish([], 0).incumbents.sets, 12)
+    assert held[:, 0].any() and (held[:, 0] == held[:, 1]).all()

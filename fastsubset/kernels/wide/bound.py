@@ -60,6 +60,7 @@ def _squares(s: Search, lane: int, count: int, following: int, norm: float, lost
 
 @kernel
 def _list(s: Search, depth: int, worth: float, copies: int) -> None:
+    """A term's worth is shared equally among its coefficients, which relaxes the choice of whole terms."""
     top = s.scratch.top
     place = depth - 1
     while place >= 0 and top[place] < worth:
@@ -104,11 +105,8 @@ def _survey(s: Search, level: int, depth: int, care: float) -> None:
             if worth > care:
                 following = inputs.first[64 * word + lowest_bit(bits) if bits else term]
                 squares = _squares(s, inputs.first[term], rank, following, norm, lost)
-                reaches[term], worth, taken = (
-                    math.sqrt(squares) - meter.travelled,
-                    squares * scale,
-                    taken + rank,
-                )
+                reaches[term] = math.sqrt(squares) - meter.travelled
+                worth, taken = squares * scale, taken + rank
             if worth > strongest:
                 meter.strongest, strongest = term, worth
             if worth > top[depth - 1]:
@@ -121,7 +119,11 @@ def _survey(s: Search, level: int, depth: int, care: float) -> None:
 
 @kernel
 def _drop_weak_terms(s: Search, level: int, lone: float, least: float, spare: float) -> None:
-    """Those that would lift the bound past every cutoff in taking the place of the weakest listed."""
+    """Those that would lift the bound past every cutoff in taking the places of the weakest listed.
+
+    Over the open sizes, `least` is the weakest listed worth, `spare` the most by which the worths exceed what
+    is needed, and `lone` the least worth that one coefficient may have.
+    """
     meter, inputs, free = s.meter[0], s.inputs, s.stack.free[level]
     for word in range(len(free)):
         bits = free[word]

@@ -89,10 +89,8 @@ def save_solution(s: Search, level: int) -> None:
         for i in range(slot, end):
             used |= w.coef[i] != 0
         for i in range(slot, end if used else slot):
-            s.stack.saved_term[level, node.saved], s.stack.saved_coef[level, node.saved] = (
-                w.term[i],
-                w.coef[i],
-            )
+            s.stack.saved_term[level, node.saved] = w.term[i]
+            s.stack.saved_coef[level, node.saved] = w.coef[i]
             node.saved += 1
         slot = end
 
