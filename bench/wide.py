@@ -117,6 +117,8 @@ def serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     for peer in (el0ps, l0bnb, okridge):
         peer(x, y, 0.1, 0.02, coefficients(x, y, 0.1, np.arange(10) < 2), 100)
+    answers.write(b"\n")
+    answers.flush()
     while sys.stdin.buffer.peek():
         peer, path, y, ridge, cost, start, limit = pickle.load(sys.stdin.buffer)
         x, started = np.load(path), time.perf_counter()
@@ -188,6 +190,8 @@ def main(argv: list[str] | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         command, pipe = [args.peers, __file__, "serve"], subprocess.PIPE
         server = args.peers and stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe))
+        if server is not None:
+            server.stdout.readline()  # once it has compiled
         ours = ("Problem", "Seed", "Rows × columns", "Ridge", "Size", "Objective", "By cost")
         header("With a ridge", *ours, "El0ps", "L0BnB", "At that size", "OKRidge")
         for name in args.names:

@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 import fastsubset as fs
+from fastsubset.core import unreduced
 from fastsubset.core.constraints import Constraints
 from fastsubset.core.qr import factorize
 from fastsubset.core.unreduced import Unreduced
@@ -29,6 +30,8 @@ def engine(wide, rng=None):
             patch.setattr(candidates, "is_wide", lambda *_: form != "factor")
             if form == "sparse":
                 patch.setattr(reduction, "Unreduced", lambda x, *rest: Unreduced(sparse.csc_array(x), *rest))
+            if rng.random() < 0.5:
+                patch.setattr(unreduced, "ROUGH_FROM", 0)
             if rng.random() < 0.3:  # threads, even for a small tree
                 patch.setattr(executor, "SOLO_WORK", 1)
                 patch.setattr(wide_worker, "LEAST_SHARED", 0)

@@ -21,6 +21,7 @@ Matrix = Any  # an array of numbers, or a SciPy CSC matrix of float64 with no en
 
 WIDE_FROM = 150  # columns, with a ridge
 _FORWARD_FROM = 500  # likewise for forward selection
+ROUGH_FROM = 2**24  # cells; fewer stay in the processor's cache
 _BLOCK_CELLS = 2**17
 _MOST_FACTOR_CELLS = 2**26  # of sparse data
 _NOT_SPARSE = np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int64)
@@ -224,7 +225,7 @@ def blank_probe(length: int) -> Probe:
 def lanes_of(
     x: Matrix, y: Floats, weights: Floats | None, intercept: bool, rows: Ints | None = None
 ) -> Lanes:
-    """Of finite data. Dense data costs two bytes a cell, and sparse data is not copied as a rule."""
+    """Of finite data. Dense data costs two or three bytes a cell, and sparse data is not copied as a rule."""
     n, p, dense = len(y), x.shape[1], isinstance(x, np.ndarray)
     response, roots = np.zeros((2, -(-n // RUN_LENGTH) * RUN_LENGTH))
     roots[:n] = 1.0 if weights is None else np.sqrt(weights)
@@ -236,8 +237,10 @@ def lanes_of(
     step, mean, scale, error, cross = np.zeros((5, p))
     values, places, starts = _NOT_SPARSE if dense else _shifted(x, intercept, mean)
     rounding = ROUNDING / 100 * (8 + math.sqrt(n))
+    rough = np.empty((len(codes) * (codes.size >= ROUGH_FROM), len(roots)), np.int8)
+    by_lane, vectors = (step, mean, scale, error, cross), (response, roots)
     lanes = Lanes(
-        codes, values, places, starts, step, mean, scale, error, cross, response, roots, weight, rounding
+        codes, values, places, starts, *by_lane, *vectors, weight, rounding, rough, np.empty(len(rough))
     )
     if not dense:
         _refuse(read_sparse(lanes, n, blank_probe(len(roots))))

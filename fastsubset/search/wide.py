@@ -69,9 +69,9 @@ class Wide(Engine[WideWorker]):
 
     @property
     def start_work(self) -> int:
-        """About one check of every column."""
+        """About eight checks of every column, with which a working set is found."""
         lanes = self.worker.inputs.lanes
-        return lanes.codes.size // 8 + 2 * len(lanes.values)
+        return lanes.codes.size // 2 + 16 * len(lanes.values)
 
     def begin(self, timed: bool, guessing: bool) -> None:
         self.worker.fitter.offer(self.problem.constraints.forced_columns)

@@ -9,6 +9,7 @@ from scipy import sparse
 from fastsubset import InputError
 from fastsubset.core.qr import MagnitudeError, factorize
 from fastsubset.core.unreduced import Unreduced
+from fastsubset.kernels.compiler.shorts import LARGEST_SHORT
 
 FORMS = {"C": np.ascontiguousarray, "F": np.asfortranarray, "sparse": sparse.csc_array}
 
@@ -22,7 +23,8 @@ def awkward(n, p):
 
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("form", FORMS)
-def test_lanes_are_within_their_errors(form, intercept):
+def test_lanes_are_within_their_errors(form, intercept, monkeypatch):
+    monkeypatch.setattr("fastsubset.core.unreduced.ROUGH_FROM", 0)
     (x, y, w), rows = awkward(200, 1500), np.arange(150)[::-1]
     lanes = Unreduced(FORMS[form](x), y[rows], w[rows], intercept, rows=rows).lanes
     exact = np.column_stack([x, y])[rows].astype(np.longdouble)
@@ -36,6 +38,8 @@ def test_lanes_are_within_their_errors(form, intercept):
         made = (raw - lanes.mean) * lanes.roots[:150, None] * lanes.step
     else:
         made = lanes.codes[:, :150].T * lanes.step
+        rough = lanes.rough[:, :150].T * lanes.step * LARGEST_SHORT / 127
+        assert (np.sqrt(((rough - exact[:, :-1]) ** 2).sum(0)) <= lanes.rough_error).all()
     assert (np.sqrt(((made - exact[:, :-1]) ** 2).sum(0)) <= lanes.error).all()
     assert lanes.error.max() < 1e-3
     np.testing.assert_allclose(lanes.cross, (exact[:, -1] @ made).astype(float), atol=1e-11)

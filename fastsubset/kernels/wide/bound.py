@@ -12,7 +12,7 @@ from ..compiler.jit import cold, inline, kernel
 from ..compiler.simd import VECTOR, load, lowest_bit, splat, store, total
 from ..tree.sets import put_term
 from ..tree.state import EPS, Set
-from .lanes import aim_at_residual, product, product_work
+from .lanes import aim_at_residual, product, product_work, rough_product
 from .state import Search
 
 _WANTED = 20  # terms that one check may add to the working set, and a quarter of its slots more
@@ -56,6 +56,16 @@ def _squares(s: Search, lane: int, count: int, following: int, norm: float, lost
         most = abs(product(lanes, j, s.scratch.probe, following)) + lanes.error[j] * (norm + lost) + lost
         squares += most * most
     return squares
+
+
+@inline
+def _rough_square(s: Search, lane: int, following: int, norm: float, lost: float) -> float:
+    """Likewise for one column, from its rough lane."""
+    lanes = s.inputs.lanes
+    most = abs(rough_product(lanes, lane, s.scratch.probe, following)) + lanes.rough_error[lane] * (
+        norm + lost
+    )
+    return float((most + lost) * (most + lost))
 
 
 @kernel
@@ -103,8 +113,12 @@ def _survey(s: Search, level: int, depth: int, care: float) -> None:
             scale = inverse if rank == 1 else inverse / rank
             live, worth = live + rank, reach * reach * scale
             if worth > care:
+                lane, squares = inputs.first[term], math.inf
                 following = inputs.first[64 * word + lowest_bit(bits) if bits else term]
-                squares = _squares(s, inputs.first[term], rank, following, norm, lost)
+                if max(lane, following) < len(inputs.lanes.rough):
+                    squares, following = _rough_square(s, lane, following, norm, lost), lane
+                if squares * scale > care:
+                    squares = _squares(s, lane, rank, following, norm, lost)
                 reaches[term] = math.sqrt(squares) - meter.travelled
                 worth, taken = squares * scale, taken + rank
             if worth > strongest:

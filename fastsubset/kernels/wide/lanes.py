@@ -18,6 +18,7 @@ from ..qr.reduce import _SAFE_MAGNITUDE
 from ..tolerances import ROUNDING
 
 Wholes = NDArray[Any]
+_ROUGH_STEPS = LARGEST_SHORT / 127  # in one step of a rough lane
 _WHOLE = 1.5 * 2.0**52  # adding this and taking it away rounds to a whole number
 
 
@@ -37,6 +38,8 @@ class Lanes(NamedTuple):
     roots: Floats  # of the weights
     weight: float  # their sum if there is an intercept, and else infinite, so that every mean is 0
     rounding: float  # the most in a computed product of two lanes
+    rough: Wholes  # int8: the first lanes again, or none. Where memory is the limit, these are read first.
+    rough_error: Floats
 
 
 class Probe(NamedTuple):
@@ -85,6 +88,12 @@ def product(lanes: Lanes, lane: int, probe: Probe, following: int) -> float:
     return float(
         lanes.step[lane] * probe.factor[0] * _dot(lanes.codes[lane], probe.codes, lanes.codes[following])
     )
+
+
+@inline
+def rough_product(lanes: Lanes, lane: int, probe: Probe, following: int) -> float:
+    whole = _dot(lanes.rough[lane], probe.codes, lanes.rough[following])
+    return float(_ROUGH_STEPS * lanes.step[lane] * probe.factor[0] * whole)
 
 
 @kernel
@@ -174,6 +183,9 @@ def _read_dense(lanes: Lanes, lane: int, column: Floats) -> bool:
     if not _set_scale(lanes, lane, shift, mean, total(squares), largest(peak)):
         return False
     step, codes = largest(peak) / LARGEST_SHORT, lanes.codes[lane]
+    if len(lanes.rough):
+        lost = _encode(column, step * _ROUGH_STEPS, lanes.rough[lane])
+        lanes.rough_error[lane] = lanes.error[lane] + lost * lanes.step[lane]
     lanes.error[lane] += _encode(column, step, codes) * lanes.step[lane]
     lanes.step[lane] *= step
     for c in range(0, len(column), VECTOR):

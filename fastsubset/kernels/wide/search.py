@@ -25,6 +25,7 @@ _MOST_ROUNDS, _BLIND_ROUNDS = 40, 3  # that grow the working set at one node; wi
 _SHORTFALL = 0.5  # the share of its gap that a node may owe to terms outside the working set
 _COLD = 0.5  # of a coefficient's worth: the most that counts as the gap at a subtree's first node
 _HOPEFUL = 0.5  # likewise: a node that seems further from closing is not checked, unless that is cheap
+_HOPEFUL_IF_LARGE = 0.25
 _CHEAP_CHECK = 15_000  # work
 _CHEAP_SCAN = 10_000
 _LONGEST_SCAN = 200_000_000
@@ -82,7 +83,8 @@ def _is_worth_checking(s: Search, level: int, excess: float) -> bool:
     meter, node = s.meter[0], s.stack.nodes[level]
     if meter.cold or node.hi == node["size"] + 1 or node.live * product_work(s.inputs.lanes) < _CHEAP_CHECK:
         return True
-    return bool(not meter.knee or excess > -_HOPEFUL * s.inputs.ridge * meter.knee * meter.knee)
+    share = _HOPEFUL_IF_LARGE if len(s.inputs.lanes.rough) else _HOPEFUL
+    return bool(not meter.knee or excess > -share * s.inputs.ridge * meter.knee * meter.knee)
 
 
 @cold
