@@ -14,6 +14,7 @@ from .problem import Problem
 from .state import SearchState, Subtree
 
 WARM_FROM = 16  # columns; a smaller tree costs less than its warm start
+_QUICK_WARM = 10_000_000  # work; a costlier warm start must count against a time limit
 
 
 class Glm(Engine[GlmWorker]):
@@ -43,7 +44,7 @@ class Glm(Engine[GlmWorker]):
         if timed:
             self.worker.advance(0)
             compile_local_search()
-        if self.problem.constraints.free_count >= WARM_FROM and not timed:
+        if self.problem.constraints.free_count >= WARM_FROM and not (timed and self.start_work > _QUICK_WARM):
             self._local.warm_start()
 
     def improve(self, seconds: float | None = None) -> None:

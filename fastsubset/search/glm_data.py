@@ -31,10 +31,15 @@ class Observations:
     @cached_property
     def null(self) -> tuple[float, float]:
         """The deviance and the intercept of the model with no predictors."""
-        fit = maximise(self.family, self.x[:, :0], self.y, self.weights, self.offset, self.intercept)
-        return fit.deviance * (fit.deviance > self.perfect), float(
-            np.nan_to_num(fit.coef[0], posinf=0, neginf=0)
-        )
+        if self.intercept and self.offset is not None:
+            fit = maximise(self.family, self.x[:, :0], self.y, self.weights, self.offset, True)
+            deviance, level = fit.deviance, fit.coef[0]
+        else:
+            mean = np.average(self.y, weights=self.weights, keepdims=True)
+            level = self.family.link(mean)[0] if self.intercept else 0.0
+            eta = np.full(len(self.y), level) if self.offset is None else self.offset
+            deviance = self.family.deviance(self.y, eta, self.weights)
+        return deviance * (deviance > self.perfect), float(level) if np.isfinite(level) else 0.0
 
     @property
     def null_deviance(self) -> float:
