@@ -19,9 +19,9 @@ from .turns import Turns
 _LEAST_WEIGHT = 0.02  # of a residual: a row far on its wrong side would otherwise swamp the sum of squares
 _MARGIN = 1.0  # a model is fitted if its predicted deviance is this close to the cutoff
 _TENURE, _PATIENCE = (3, 12), 10  # moves; moves with no gain, for each column of the model
-_RUNS = 8  # about one fit
-_MOVES, _SWAPS = 200, 100  # likewise
+_RUNS, _MOVES, _SWAPS = 8, 200, 100  # for each model that it starts from
 _WARM_ROUNDS = 6
+_MOST_REMEMBERED = 100_000  # models
 _FIRST_SECONDS = 0.0005  # it counts as gaining for at least so long
 
 
@@ -102,6 +102,8 @@ class GlmLocalSearch:
     def _offer(self, held: Bools) -> bool:
         """Returns whether a cutoff has fallen."""
         model, before = pack(held[None, self._problem.constraints.owner]), self._kept.proved.copy()
+        if len(self._offered) > _MOST_REMEMBERED:
+            self._offered.clear()
         if model.tobytes() not in self._offered:
             self._offered.add(model.tobytes())
             self._worker.offer(model)
@@ -134,13 +136,9 @@ class GlmLocalSearch:
         )
         run = next(runs)
         yield from (False for _ in runs)
-        sizes = np.flatnonzero(run.found)
-        for k in sizes[np.argsort(run.least_rss[sizes] * unit + self._kept.offset[sizes])]:
-            near = (
-                surrogate.base + run.least_rss[k] * unit
-                < self._kept.proved[k] * self._problem.unit + 3 * _MARGIN
-            )
-            if near:
+        sizes, predicted = np.flatnonzero(run.found), surrogate.base + run.least_rss * unit
+        for k in sizes[np.argsort((predicted + self._kept.offset)[sizes])]:
+            if predicted[k] < self._kept.proved[k] * self._problem.unit + 3 * _MARGIN:
                 yield self._offer(run.models[k])
 
     def _offsets(self, cutoffs: Floats, size: int) -> Floats:

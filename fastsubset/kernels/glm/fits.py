@@ -10,8 +10,8 @@ from .newton import NO_STEP, begin, find_step, lower_bound, take_step
 from .state import GlmSearch
 
 _USUAL_STEPS, _MOST_STEPS = 60, 500
-_DEEPER = 1e-4
-_SCREENING_STEPS, _SCREENING_SETTLED = 8, 1e-7
+_DEEPER = 1e-4  # times `faint`: where an exact fit's steps leave a row out
+_SCREENING_STEPS, _SCREENING_SETTLED = 8, 1e-7  # for `is_above`
 # For a rough fit. Deviances are for a null deviance of 10 or more.
 _ROUGH_STEPS, _ROUGH_DECREMENT = 30, 6.0
 _ROUGH_SETTLED = 0.3  # divided by n: what a row may lose by being settled
@@ -59,7 +59,8 @@ def _has_converged(s: GlmSearch, moments: Moments) -> bool:
 def minimise(s: GlmSearch, count: int) -> float:
     """The least deviance, or its limit; NaN on failure. It depends only on the columns, to the last bit.
 
-    A row that steps ignored as soon as it was faint could come back, and again. So they push it deeper first.
+    A row that the steps leave out can come back, without end. So they push rows well past `faint`, and
+    convergence is judged without those that are.
     """
     state, settled, faint = s.fit.state[0], s.rows.faint * _DEEPER, s.rows.faint
     begin(s, count, 0.0, settled)

@@ -15,19 +15,21 @@ from .likelihood import TINY, Moments, divergence, evaluate, step_moments
 from .products import accumulate, add_multiple, column_at, copy, cross_products, dot, fill, multiply, project
 from .state import DATA, RESIDUAL, GlmSearch
 
-_WORN = 1e-7  # a pivot with a smaller share of its diagonal has lost too many digits
-_MOST_REPAIRS = 8
 NO_STEP = (math.nan,) * 5
-_LARGEST_GUESS = 1e6  # in eta; cancellation would cost digits
-_BACK, _SHORTEST_GUESS = 0.3, 0.01
+# A pivot has lost too many digits below these shares of its diagonal, and of the squares that cancelled in it.
+_WORN, _WORN_IN_ALL = 1e-7, 1e-10
+_MOST_REPAIRS = 8
 _MOST_BLUR = 1e-3
+_LARGEST_GUESS = 1e6  # in eta; cancellation would cost digits
+_BACK, _SHORTEST_GUESS, _SHORTEST_STEP, _LONGEST_STEP = 0.3, 0.01, 1e-40, 32
+_ENOUGH, _RUNNING_OFF = 0.2, 1.22  # gains, as shares of the promise; a separated row's is 2 (1 − 1 / e)
 
 
 @kernel
 def begin(s: GlmSearch, count: int, good: float, settled: float) -> None:
     """Take up the columns in `which`, at the guess if that has a `good` deviance.
 
-    Otherwise go back from it towards the null model, for as long as that gains. If none is good, start there.
+    Otherwise go back from it towards the null model while that gains. With `good` zero, start there.
     """
     f, rows, n, size = s.fit, s.rows, len(s.fit.eta), 0.0
     f.state[0].count = count
@@ -77,19 +79,23 @@ def _eliminate(s: GlmSearch) -> bool:
     """Factor the cross-products. Returns whether any column is worn."""
     f, state, worn = s.fit, s.fit.state[0], False
     count, level = state.count, s.rows.x[len(s.rows.x) - 1, 0]
-    mean_weight, state.blur = state.information * level * level, s.rows.blur
+    mean_weight, state.blur, state.doubt = state.information * level * level, s.rows.blur, 0.0
     for k in range(count):
         copy(f.gram[k], f.factor[k], count)
     for k in range(count):
         row, noise = f.factor[k], _rounding(s, k)
         pivot, row[k], f.inverse_pivots[k], f.worn[k] = row[k], 1.0, 0.0, False
-        sound, rounding = pivot >= _WORN * f.gram[k, k], noise * noise * mean_weight
+        cancelled, rounding = 0.0, noise * noise * mean_weight
+        for j in range(k + 1):
+            cancelled += row[j] * row[j] * f.gram[j, j]
+        sound = pivot >= max(_WORN * f.gram[k, k], _WORN_IN_ALL * cancelled)
         if (pivot if sound else f.gram[k, k]) <= rounding and not _pulls(s, k, noise):
             state.blur += noise
         elif not (sound and pivot > 0):
             f.worn[k] = worn = True
         else:
             f.inverse_pivots[k] = 1 / pivot
+            state.doubt += 64 * EPS * cancelled / pivot
             if f.kind[k] == RESIDUAL:
                 state.blur += min(math.sqrt(rounding / pivot), _MOST_BLUR)
             for i in range(k + 1, count):
@@ -147,7 +153,7 @@ def add_unmixed(s: GlmSearch, coef: Floats, count: int, factor: float, out: Floa
 def find_step(s: GlmSearch) -> Moments:
     """Newton's, for the weights as they are. Returns the moments of its shift, or NO_STEP."""
     f, state, n = s.fit, s.fit.state[0], len(s.fit.eta)
-    count, repairs, inflation = state.count, 0, 0.0
+    count, repairs = state.count, 0
     state.steps += 1
     s.tree.meter[0].work += (count + 8) * (count + 2) * (n + 32) // (2 * VECTOR)
     cross_products(s, count, f.weights, f.gram)
@@ -157,10 +163,7 @@ def find_step(s: GlmSearch) -> Moments:
         repairs += 1
         if repairs == _MOST_REPAIRS:
             return NO_STEP
-    for k in range(count):
-        for j in range(k + 1):
-            inflation += f.factor[k, j] * f.factor[k, j] * f.gram[j, j] * f.inverse_pivots[k]
-    state.decrement, state.doubt = solve(s, f.gradient, f.step), 64 * EPS * inflation
+    state.decrement = solve(s, f.gradient, f.step)
     fill(f.change, n, 0.0)
     accumulate(s, count, f.step, f.change)
     return step_moments(s, f.change)
@@ -181,14 +184,14 @@ def take_step(s: GlmSearch, least: float, settled: float) -> bool:
     f, state, length = s.fit, s.fit.state[0], 1.0
     before = state.deviance
     allowed = before * (1 + 64 * EPS) + 256 * EPS * math.sqrt(before * s.rows.counted) + s.rows.perfect
-    while not evaluate(s, length, settled) <= allowed - 0.2 * length * state.decrement:
-        length *= 0.3
-        if length < 1e-40:
+    while not evaluate(s, length, settled) <= allowed - _ENOUGH * length * state.decrement:
+        length *= _BACK
+        if length < _SHORTEST_STEP:
             evaluate(s, 0.0, settled)
             return False
-    if length == 1 and least < -0.5 and before - state.deviance > 1.22 * state.decrement:
+    if length == 1 and least < -0.5 and before - state.deviance > _RUNNING_OFF * state.decrement:
         before = state.deviance
-        while length < 32 and evaluate(s, 2 * length, settled) < before:
+        while length < _LONGEST_STEP and evaluate(s, 2 * length, settled) < before:
             length, before = 2 * length, state.deviance
         if state.deviance != before:
             evaluate(s, length, settled)

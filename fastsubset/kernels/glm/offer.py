@@ -7,7 +7,7 @@ from ..compiler.simd import VECTOR
 from ..tree.incumbents import is_best, record
 from ..tree.offer import fit, shed_idle_term
 from ..tree.sets import count, difference, has_terms, toggle
-from ..tree.state import STOP, Set
+from ..tree.state import EPS, STOP, Set
 from .columns import list_columns, with_intercept
 from .fits import approach, is_above, keep_as_guess, minimise
 from .likelihood import evaluate, step_moments
@@ -76,7 +76,7 @@ def _bound_with(s: GlmSearch, column: int) -> float:
     squares = dot(z, weighted, n)
     pivot = squares - solve(s, products, along)
     s.tree.meter[0].work += (2 * size + 8) * n // VECTOR + size * size // 2
-    if not pivot > (_WORN + f.state[0].doubt / _WORN) * squares:
+    if not pivot > _WORN * squares:
         return 0.0
     coef = (dot(z, f.residuals, n) - dot(products, f.step, size)) / pivot
     for k in range(size):
@@ -85,7 +85,8 @@ def _bound_with(s: GlmSearch, column: int) -> float:
     add_multiple(change, z, coef, n)
     accumulate(s, size, along, change)
     s.guess[column] = coef
-    return lower_bound(s, step_moments(s, change))
+    slack = (f.state[0].doubt + 64 * EPS) * squares * abs(coef) * math.sqrt(s.rows.unit / pivot)
+    return float(lower_bound(s, step_moments(s, change)) - slack)
 
 
 @kernel

@@ -32,9 +32,9 @@ class Rows(NamedTuple):
     level: float  # the null model's intercept
     unit: float  # the null deviance, of which the tree's losses are shares
     perfect: float  # a deviance this small is zero
-    faint: float  # a row is settled for good once it is this close to its response of 0 or 1
+    faint: float  # an exact fit settles a row that is this close to its response of 0 or 1
     blur: float  # the rounding in a deviance, as a share of it
-    counted: float  # the sum of the successes and failures
+    counted: float  # the sum of the counts, or of the trials, each of which brings its rounding
 
 
 FIT = np.dtype(
@@ -54,13 +54,11 @@ FIT = np.dtype(
 
 
 class Fit(NamedTuple):
-    """The model that is being fitted. Its columns are in `places`."""
+    """The model that is being fitted. Each of its columns has a place, and any intercept has the first."""
 
     state: Records  # one FIT
     which: Ints  # by place: the column
-    columns: (
-        Floats  # by place and row: for a RESIDUAL, what the earlier places leave unexplained of the data's
-    )
+    columns: Floats  # by place and row: for a RESIDUAL, what the earlier places leave unexplained
     mixture: Floats  # by place: the data's columns that it is made of
     kind: Ints  # by place
     worn: Bools  # by place: whether it is about to be replaced by its residual
@@ -89,7 +87,7 @@ ANCHOR = np.dtype(
         ("count", np.int64),  # of its fit's columns
         ("bound", float),  # on the deviance of its fit
         ("doubt", float),  # the rounding in a shift, as a share of it
-        ("curvature", float),  # the most by which a row's variance falls short of its working weight
+        ("curvature", float),  # the largest ratio of a row's working weight to its variance
         ("information", float),  # as in FIT
     ]
 )
@@ -126,14 +124,14 @@ PLACE = np.dtype(
     [
         ("slot", np.int64),  # its anchor's
         ("stamp", np.int64),  # likewise; 0 if it has none
-        ("depth", np.int64),
+        ("depth", np.int64),  # how many of the anchor's lanes it has dropped
         ("used", np.int64),  # how many of the anchor's dependencies its drops have used up
         ("left", np.int64),  # and how many not
         ("drops", np.int64),  # of terms, since it was last anchored
         ("spanned", np.int64),  # how many rows of `basis` are its own
         ("tried", float),  # the predicted gain at which a bound was last sought
         ("owns", np.bool_),  # whether no level above uses its anchor
-        ("scanned", np.bool_),
+        ("scanned", np.bool_),  # whether `scan` has left only the columns that must be fitted
     ],
     align=True,
 )
