@@ -37,6 +37,7 @@ MOST_COLUMNS = 256  # of an anchor; a wider node goes without
 ANCHOR_BYTES = 2**28  # for each thread, unless one anchor needs more
 _MOST_ANCHORS, _MOST_DEPENDENCIES = 24, 32
 _BLUR = 1e-9
+_LEFT_OVER = 1000  # times `faint`: what a fit may leave of a deviance whose limit is zero
 RENT = 3.0  # see GlmSearch
 
 
@@ -74,7 +75,7 @@ class GlmWorker(TreeWorker):
     def of(cls, problem: Problem, lanes: int = 0, circuits: Sequence[Sequence[int]] = ()) -> GlmWorker:
         """The first of a search, with no incumbents. It needs no `lanes`."""
         rows = _rows(problem)
-        incumbents = no_incumbents(problem, math.sqrt(rows.perfect / rows.unit))
+        incumbents = no_incumbents(problem, math.sqrt((rows.perfect + _LEFT_OVER * rows.faint) / rows.unit))
         return cls(problem, rows, tree_inputs(problem, circuits), incumbents)
 
     def colleague(self) -> GlmWorker:

@@ -3,14 +3,15 @@
 import math
 
 from ..compiler.jit import inline, kernel
-from ..compiler.simd import VECTOR, load, store
+from ..compiler.simd import VECTOR, load, store, where
 from ..tree.state import EPS, STOP
 from .likelihood import TINY, Moments, evaluate
 from .newton import NO_STEP, begin, find_step, lower_bound, take_step
-from .state import GlmSearch
+from .state import RESIDUAL, GlmSearch
 
 _USUAL_STEPS, _MOST_STEPS = 60, 500
 _DEEPER = 1e-4  # times `faint`: where an exact fit's steps leave a row out
+_OUT_OF_REACH = 1e100  # a linear predictor
 _SCREENING_STEPS, _SCREENING_SETTLED = 8, 1e-7  # for `is_above`
 # For a rough fit. Deviances are for a null deviance of 10 or more.
 _ROUGH_STEPS, _ROUGH_DECREMENT = 30, 6.0
@@ -56,14 +57,13 @@ def _has_converged(s: GlmSearch, moments: Moments) -> bool:
 
 
 @kernel
-def minimise(s: GlmSearch, count: int) -> float:
-    """The least deviance, or its limit; NaN on failure. It depends only on the columns, to the last bit.
+def _converge(s: GlmSearch) -> float:
+    """Returns the deviance of the rows that are not settled, or NaN.
 
     A row that the steps leave out can come back, without end. So they push rows well past `faint`, and
     convergence is judged without those that are.
     """
     state, settled, faint = s.fit.state[0], s.rows.faint * _DEEPER, s.rows.faint
-    begin(s, count, 0.0, settled)
     for step in range(_MOST_STEPS):
         moments = find_step(s)
         if _has_converged(s, moments):
@@ -76,6 +76,30 @@ def minimise(s: GlmSearch, count: int) -> float:
             faint = min(2 * faint, s.rows.faint / _DEEPER)
             evaluate(s, 0.0, settled)
     return math.nan
+
+
+@kernel
+def minimise(s: GlmSearch, count: int) -> float:
+    """The least deviance, or its limit; NaN on failure. It depends only on the columns, to the last bit.
+
+    To run far along a separating combination multiplies its rounding in the other rows. So those are then
+    fitted again from the start, with the settled rows out of reach.
+    """
+    f, rows, mixed = s.fit, s.rows, False
+    begin(s, count, 0.0, rows.faint * _DEEPER)
+    deviance = _converge(s)
+    for k in range(count):
+        mixed |= f.kind[k] == RESIDUAL and f.inverse_pivots[k] == 0
+    if not (mixed and deviance > 0):
+        return deviance
+    start = rows.level * rows.x[len(rows.x) - 1, 0]
+    for c in range(0, len(f.eta), VECTOR):
+        limit = where(load(rows.successes, c) > 0, _OUT_OF_REACH, -_OUT_OF_REACH)
+        store(f.eta, c, where(load(f.weights, c) > 0, load(rows.offset, c) + start, limit))
+    for k in range(count):
+        f.coef[k] = 0.0 if k else rows.level
+    evaluate(s, 0.0, rows.faint * _DEEPER)
+    return _converge(s)
 
 
 @inline

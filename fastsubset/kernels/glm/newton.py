@@ -16,7 +16,7 @@ from .products import accumulate, add_multiple, column_at, copy, cross_products,
 from .state import DATA, RESIDUAL, GlmSearch
 
 NO_STEP = (math.nan,) * 5
-# A pivot has lost too many digits below these shares of its diagonal, and of the squares that cancelled in it.
+# A pivot has lost too many digits below these shares of its diagonal, and of all that cancelled in it.
 _WORN, _WORN_IN_ALL = 1e-7, 1e-10
 _MOST_REPAIRS = 8
 _MOST_BLUR = 1e-3

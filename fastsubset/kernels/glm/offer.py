@@ -53,7 +53,8 @@ def offer(s: GlmSearch, columns: Set) -> None:
     deviance = minimise(s, listed)
     if deviance >= 0:
         keep_as_guess(s)
-        share = 0.0 if deviance <= rows.perfect else deviance / rows.unit if size else 1.0
+        perfect = deviance <= kept.perfect[0] * kept.perfect[0] * rows.unit
+        share = 0.0 if perfect else deviance / rows.unit if size else 1.0
         record(kept, columns, size, share, math.sqrt(share))
     else:
         s.fit.state[0].failed += 1

@@ -31,7 +31,7 @@ class Rows(NamedTuple):
     intercept: bool
     level: float  # the null model's intercept
     unit: float  # the null deviance, of which the tree's losses are shares
-    perfect: float  # a deviance this small is zero
+    perfect: float  # a deviance this small is rounding
     faint: float  # an exact fit settles a row that is this close to its response of 0 or 1
     blur: float  # the rounding in a deviance, as a share of it
     counted: float  # the sum of the counts, or of the trials, each of which brings its rounding
