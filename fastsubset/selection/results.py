@@ -19,6 +19,7 @@ from ..core.criteria import Criterion
 from ..docstrings import shared_parameters
 from ..errors import Argument, InputError, Interrupted, warn
 from ..models import AveragedModel
+from ..kernels.tree.incumbents import NEARLY_PERFECT
 from ..run.estimate import seconds_left
 from ..run.executor import Executor
 from ..search.problem import Problem, most_within, read_options
@@ -158,6 +159,8 @@ class Subsets:
         if problem.method != "exhaustive":
             bounds[self._size] = 0.0
         bounds = bounds.clip(problem.qr.least_rss if problem.glm is None else 0)
+        if problem.glm is None:  # a perfect fit is given an RSS of 0
+            bounds[bounds <= (problem.qr.perfect + NEARLY_PERFECT) ** 2 * problem.unit] = 0.0
         bounds[: problem.lo if self.criterion is not None else max(problem.lo, 1)] = np.inf
         np.minimum.at(bounds, self._size[self._listed], self._rss[self._listed])
         sizes = np.flatnonzero(bounds < np.inf)
@@ -503,10 +506,9 @@ class Subsets:
         if self.criterion is not None and self.criterion not in scores:
             scores[self._scale] = criteria.leaps_value(self.criterion, rss, size)
         if problem.within is not None and self.criterion is not None and problem.cost is None:
-            values = scores[self._scale]  # the best is first, and is -inf if it fits perfectly
-            scores["delta"] = np.abs(
-                np.subtract(values, values[:1], np.zeros(len(rss)), where=values != values[:1])
-            )
+            values = scores[self._scale] * (-1 if self.criterion == "adjr2" else 1)
+            best = values.min(initial=np.inf)  # -inf if it fits perfectly
+            scores["delta"] = np.subtract(values, best, np.zeros(len(rss)), where=values != best)
             scores["weight"] = criteria.akaike_weights(self.criterion, rss, size)
         return scores
 

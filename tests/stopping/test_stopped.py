@@ -210,6 +210,15 @@ def test_the_estimate_is_of_the_right_order():
     assert nodes / 10 < stopped.remaining < nodes * 10
 
 
+@pytest.mark.filterwarnings("ignore:A model of size")
+def test_the_bound_allows_for_a_fit_that_counts_as_perfect(request):
+    x = np.random.default_rng(0).standard_normal((40, 16)).cumsum(axis=1)
+    y = 1.7e9 + (x[:, 3] - 2 * x[:, 4] + 2 * x[:, 5] - x[:, 6] + x[:, 12] - x[:, 13]) / 100
+    assert fs.regsubsets(x, y).bound[6] == 0
+    request.getfixturevalue("stop_after")(1)
+    assert fs.regsubsets(x, y, n_jobs=1).bound[6] == 0
+
+
 def test_only_an_exact_search_goes_on():
     cars = fs.datasets.load("mtcars")
     exact, greedy = fs.regsubsets("mpg ~ .", cars), fs.regsubsets("mpg ~ .", cars, method="forward")
