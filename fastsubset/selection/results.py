@@ -18,8 +18,8 @@ from ..core.constraints import unpack
 from ..core.criteria import Criterion
 from ..docstrings import shared_parameters
 from ..errors import Argument, InputError, Interrupted, warn
-from ..models import AveragedModel
 from ..kernels.tree.incumbents import NEARLY_PERFECT
+from ..models import AveragedModel
 from ..run.estimate import seconds_left
 from ..run.executor import Executor
 from ..search.problem import Problem, most_within, read_options
