@@ -19,8 +19,9 @@ pytestmark = pytest.mark.filterwarnings("error")
 with_a_model = pytest.mark.parametrize("verb", list(VERBS.values())[:-1], ids=list(VERBS)[:-1])
 
 
+REGRESSORS = [name for name in fs.sklearn.__all__ if name != "BestSubsetClassifier"]
 estimators = pytest.mark.parametrize(
-    "estimator", [getattr(fs.sklearn, name) for name in fs.sklearn.__all__], ids=fs.sklearn.__all__
+    "estimator", [getattr(fs.sklearn, name) for name in REGRESSORS], ids=REGRESSORS
 )
 
 
