@@ -24,6 +24,7 @@ _FORWARD_FROM = 500  # likewise for forward selection
 ROUGH_FROM = 2**24  # cells; fewer stay in the processor's cache
 _BLOCK_CELLS = 2**17
 _MOST_FACTOR_CELLS = 2**26  # of sparse data
+_NEARLY_ALL = 0.9999  # of the weight. With less in its stored rows, a column's mean is under 100 deviations.
 _NOT_SPARSE = np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int64)
 
 
@@ -142,10 +143,11 @@ class Unreduced(QR):
         """As `columns`, but with no large offset if there is an intercept."""
         if isinstance(self.x, np.ndarray):
             block = self.columns(positions)
-            return block - block[0] * self.intercept
+            return block - block[_heaviest_row(self.weights)] * self.intercept
         from scipy import sparse
 
-        whole: Matrix = sparse.csc_array((self.lanes.values, self.x.indices, self.x.indptr), self.x.shape)
+        lanes = self.lanes
+        whole: Matrix = sparse.csc_array((lanes.values, lanes.rows, lanes.starts), (self.n, self.p))
         return whole[:, positions]
 
     def centred(self, columns: Ints, weights: Floats) -> Floats:
@@ -227,15 +229,16 @@ def lanes_of(
 ) -> Lanes:
     """Of finite data. Dense data costs two or three bytes a cell, and sparse data is not copied as a rule."""
     n, p, dense = len(y), x.shape[1], isinstance(x, np.ndarray)
+    heaviest = _heaviest_row(weights)
     response, roots = np.zeros((2, -(-n // RUN_LENGTH) * RUN_LENGTH))
     roots[:n] = 1.0 if weights is None else np.sqrt(weights)
     weight = float(roots @ roots) if intercept else math.inf
-    response[:n] = (y - y[0] * intercept) * roots[:n]
+    response[:n] = (y - y[heaviest] * intercept) * roots[:n]
     response -= roots * (response @ roots / weight)
     response /= np.linalg.norm(response) or 1.0
     codes = np.empty((p * dense, len(roots)), np.int16)
     step, mean, scale, error, cross = np.zeros((5, p))
-    values, places, starts = _NOT_SPARSE if dense else _shifted(x, intercept, mean)
+    values, places, starts = _NOT_SPARSE if dense else _shifted(x, weights, weight, mean)
     rounding = ROUNDING / 100 * (8 + math.sqrt(n))
     rough = np.empty((len(codes) * (codes.size >= ROUGH_FROM), len(roots)), np.int8)
     by_lane, vectors = (step, mean, scale, error, cross), (response, roots)
@@ -252,7 +255,7 @@ def lanes_of(
         block = _columns(x, some, rows)
         by_row = block.strides[0] > block.strides[1]
         flat = frozen(np.ascontiguousarray(block if by_row else block.T))
-        _refuse(read_dense(lanes, some.start, flat, n, by_row, tile))
+        _refuse(read_dense(lanes, some.start, flat, n, by_row, heaviest, tile))
     return lanes
 
 
@@ -272,14 +275,23 @@ def joined(one: Lanes, other: Lanes) -> Lanes:
     return one._replace(**by_lane, rounding=max(one.rounding, other.rounding))
 
 
-def _shifted(x: Matrix, intercept: bool, shifts: Floats) -> tuple[Any, Any, Any]:
-    """A column with no zero may have a large offset, so its first value is taken out."""
-    values, starts = np.require(x.data, np.float64, ["C", "W"]), x.indptr.astype(np.int64)
-    counts = np.diff(starts)
-    if intercept and (full := counts == x.shape[0]).any():
-        shifts[full] = values[starts[:-1][full]]
-        values = values - np.repeat(shifts, counts)
-    return values, np.require(x.indices, np.int32, ["C", "W"]), starts
+def _heaviest_row(weights: Floats | None) -> int:
+    """Its values are taken out before centring. Those of a light row could swamp all the others."""
+    return 0 if weights is None else int(weights.argmax())
+
+
+def _shifted(x: Matrix, weights: Floats | None, weight: float, shifts: Floats) -> tuple[Any, Any, Any]:
+    """A column with next to no zeros may have a large offset, so the heaviest row's value is taken out."""
+    from scipy.sparse import csc_array
+
+    stored = np.diff(x.indptr)
+    if weights is not None:
+        stored = np.ravel(csc_array((weights[x.indices], x.indices, x.indptr), x.shape).sum(axis=0))
+    if (full := stored > _NEARLY_ALL * weight).any():
+        shifts[:] = full * x[[_heaviest_row(weights)]].toarray()[0]
+        x = csc_array(x - csc_array(np.ones((x.shape[0], 1))) @ csc_array(shifts[None]))
+    values, rows = np.require(x.data, np.float64, ["C", "W"]), np.require(x.indices, np.int32, ["C", "W"])
+    return values, rows, x.indptr.astype(np.int64)
 
 
 def _refuse(column: int) -> None:

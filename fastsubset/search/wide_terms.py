@@ -72,7 +72,7 @@ def _parallel(data: Unreduced, columns: Ints) -> tuple[Ints, Ints]:
     kind = np.cumsum(np.diff(np.abs(mark[order]), prepend=-1.0) > ROUNDING)
     order = order[np.lexsort((columns[order], kind))]
     columns, leader = columns[order], kind.searchsorted(kind)
-    scale, same = np.sign(mark[order]) / data.lanes.scale[columns], leader == np.arange(len(kind))
+    scale, same = np.copysign(1 / data.lanes.scale[columns], mark[order]), leader == np.arange(len(kind))
     later = np.flatnonzero(~same)
     for some in blocks(data.column_cells, len(later)):
         own, theirs = (data.shifted(columns[i]) * scale[i] for i in (later[some], leader[later[some]]))

@@ -119,7 +119,7 @@ def _survey(s: Search, level: int, depth: int, care: float) -> None:
                     squares, following = _rough_square(s, lane, following, norm, lost), lane
                 if squares * scale > care:
                     squares = _squares(s, lane, rank, following, norm, lost)
-                reaches[term] = math.sqrt(squares) - meter.travelled
+                reaches[term] = math.sqrt(squares) - meter.travelled * (1 - 4 * EPS)
                 worth, taken = squares * scale, taken + rank
             if worth > strongest:
                 meter.strongest, strongest = term, worth

@@ -168,8 +168,8 @@ def _set_scale(lanes: Lanes, lane: int, shift: float, mean: float, squares: floa
 
 
 @kernel
-def _read_dense(lanes: Lanes, lane: int, column: Floats) -> bool:
-    shift = column[0] if lanes.weight < math.inf else 0.0
+def _read_dense(lanes: Lanes, lane: int, column: Floats, heaviest: int) -> bool:
+    shift = column[heaviest] if lanes.weight < math.inf else 0.0
     sums, squares, peak, cross = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
     for c in range(0, len(column), VECTOR):
         store(column, c, (load(column, c) - shift) * load(lanes.roots, c))
@@ -213,7 +213,9 @@ def _read_sparse(lanes: Lanes, lane: int, n: int, probe: Probe) -> bool:
 
 
 @entry
-def read_dense(target: Lanes, first: int, block: Floats, n: int, by_row: bool, space: Floats) -> int:
+def read_dense(
+    target: Lanes, first: int, block: Floats, n: int, by_row: bool, heaviest: int, space: Floats
+) -> int:
     """Make a flat block of columns the lanes from `first` on. Returns one that cannot be squared, or -1."""
     lanes, x, tile, count = views(target), views(block), views(space), len(block) // n
     for start in range(0, count, len(tile)):
@@ -225,7 +227,7 @@ def read_dense(target: Lanes, first: int, block: Floats, n: int, by_row: bool, s
             column = tile[j if by_row else 0]
             for i in range(0 if by_row else n):
                 column[i] = x[(start + j) * n + i]
-            if not _read_dense(lanes, first + start + j, column):
+            if not _read_dense(lanes, first + start + j, column, heaviest):
                 return first + start + j
     return -1
 
