@@ -17,6 +17,7 @@ from .incumbents import contenders, no_incumbents
 from .problem import Problem
 from .state import SearchState, Subtree
 from .turns import Turns
+from .wide_forward import with_every_size
 from .wide_terms import duplicate_needs, term_lanes
 from .wide_worker import MOST_SIZE, Fitter, WideWorker, too_large
 
@@ -96,7 +97,12 @@ class Wide(Engine[WideWorker]):
 
     def finish(self, subtrees: Sequence[Subtree], nodes: int) -> SearchState:
         self._turns = None  # it refers back to this, so would keep the arrays until a collection
-        return super().finish(subtrees, nodes)
+        state, inputs = super().finish(subtrees, nodes), self.worker.inputs
+        if subtrees and inputs.by_size and state.incumbents.rss.all():
+            sums = np.append(0.0, inputs.lanes.cross**2).cumsum()
+            promise = (sums[inputs.first + inputs.rank] - sums[inputs.first]) / inputs.rank.clip(1)
+            state.incumbents = with_every_size(self.problem, state.incumbents, promise)
+        return state
 
     def _spells(self) -> Iterator[bool]:
         """With a worker that heeds neither the signal nor assumed cutoffs."""

@@ -12,12 +12,13 @@ from ..arrays import Bools, Floats, Ints
 from ..core.constraints import Constraints, pack, unpack
 from ..core.fit import Fit, Moves, Walk
 from ..core.unreduced import products
-from .greedy import Greedy, greedy_search
+from .greedy import Greedy, Seen, greedy_search
 from .problem import Problem
-from .state import SearchState
+from .state import Models, SearchState
 from .wide_terms import term_lanes
 
 _FIRST_BATCH, _LAST_BATCH = 16, 256  # terms that are fitted together
+_SPARE_TERMS = 200  # beyond the largest size, from which a stopped search fills in its sizes
 _ROUNDING = 1e-9  # in a gain, as a share of the TSS
 
 
@@ -28,6 +29,33 @@ def wide_forward(problem: Problem) -> SearchState:
     held = np.zeros((len(state.incumbents.sets), problem.qr.p), np.bool_)
     held[:, columns] = unpack(state.incumbents.sets, len(columns))
     return replace(state, incumbents=state.incumbents._replace(sets=pack(held)))
+
+
+def with_every_size(problem: Problem, found: Models, promise: Floats) -> Models:
+    """For sizes that have no model, go forward from the model below them, among the terms of most promise."""
+    lacking = set(range(problem.lo, problem.hi + 1)) - set(found.size.tolist())
+    if not lacking:
+        return found
+    whole, p = problem.constraints, problem.qr.p
+    held = whole.forced.copy()
+    if len(below := np.flatnonzero(found.size < min(lacking))):
+        held[whole.owner[unpack(found.sets[found.size.searchsorted(found.size[below[-1]])], p)]] = True
+    terms, free = held.copy(), np.flatnonzero(whole.free & ~held)
+    terms[free[np.argsort(-promise[free], kind="stable")[: problem.hi + _SPARE_TERMS]]] = True
+    started = replace(problem, constraints=whole.forcing(held, held), nbest=1)
+    smaller, columns = _restricted(started, whole.with_margins(terms))
+    best: dict[int, Seen] = {}
+    for seen in Greedy(smaller.augmented).forward():
+        if seen.size in lacking and (seen.size not in best or seen.rss < best[seen.size].rss):
+            best[seen.size] = seen
+    parts, owner = [found], smaller.constraints.owner
+    for rss, size, before, move in best.values():
+        model = np.zeros((1, p), np.bool_)
+        model[0, columns] = before[owner] | (owner == move)
+        parts.append(Models(pack(model), np.array([size]), np.array([rss / problem.unit])))
+    models = Models._make(map(np.concatenate, zip(*parts, strict=True)))
+    order = models.size.argsort(kind="stable")
+    return Models._make(values[order] for values in models)
 
 
 def _restricted(problem: Problem, terms: Bools) -> tuple[Problem, Ints]:

@@ -58,6 +58,18 @@ def test_models_that_differ_by_less_than_the_lanes_rounding():
         brute.check(found, brute.all_models(x, y, weights, ridge=0.3), nvmax=4, nbest=2)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("value", [0, 1e15])
+def test_a_first_row_that_is_far_out_and_weighs_next_to_nothing(form, value):
+    x, y = planted(25, 7, 3)
+    x, y, weights = x + 1e7, y + 1e3, np.append(1e-31, np.ones(24))
+    x[0, :4] = y[0] = value
+    with wide_problems.engine(True), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fastsubset.selection.candidates.is_wide", lambda *_: True)
+        found = fs.regsubsets(form(x), y, ridge=0.5, weights=weights, nbest=2)
+    brute.check(found, brute.all_models(x, y, weights, ridge=0.5), nbest=2)
+
+
 def test_threads_and_a_sparse_matrix_change_nothing():
     x, y = planted(100, 3000)
     x[np.abs(x) < 0.8] = 0
@@ -113,6 +125,23 @@ def test_a_stopped_search_goes_on(tmp_path):
     assert (stopped.bound <= whole.bound).all()
     for again in (stopped.resume(), fs.regsubsets(x, y, **options, checkpoint=path)):
         assert again.optimal and again.table.equals(whole.table)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(3000) * 2 // 3])
+def test_a_search_that_is_stopped_at_once_has_a_model_of_every_size(groups):
+    x, y = planted(50, 3000)
+    found = fs.regsubsets(x, y, ridge=0.01, nvmax=30, groups=groups, force_in=[7], time_limit=0)
+    sizes, owner = found.table.index.get_level_values("size"), np.arange(3000) if groups is None else groups
+    assert set(range(2, 31, 2)) <= set(sizes) and sizes.is_monotonic_increasing and sizes.is_unique
+    assert groups is not None or len(sizes) == 30
+    assert found.which.iloc[:, 7].all() and not found.proved[sizes > 5].any()
+    assert (found.bound[sizes].to_numpy() <= found.table["objective"]).all()
+    x, y = x - x.mean(axis=0), y - y.mean()
+    for size, held, objective in zip(sizes, found.which.to_numpy(), found.table["objective"], strict=True):
+        own, term = x[:, held[owner]], owner[held[owner]]
+        gram = own.T @ own * (1 + 0.01 * (term == term[:, None]))
+        assert len(term) == size
+        assert objective == pytest.approx(y @ y - y @ own @ np.linalg.solve(gram, own.T @ y), rel=1e-9)
 
 
 def test_the_local_search_finds_a_model_of_every_size():
