@@ -24,7 +24,7 @@ from fastsubset.selection import candidates
 def engine(wide, rng=None):
     """Every search with a ridge uses the wide engine, or none does."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(choose, "wide_engine", lambda problem: choose.Wide(problem) if wide else None)
+        patch.setattr(choose, "wide_engine", lambda problem, _: choose.Wide(problem) if wide else None)
         if rng is not None:
             form = rng.choice(["factor", "dense", "sparse"])
             patch.setattr(candidates, "is_wide", lambda *_: form != "factor")

@@ -116,7 +116,7 @@ class Estimate:
 
 def seconds_left(problem: Problem, state: SearchState) -> float:
     """For a search that was stopped. NaN if its nodes are too large to sample in good time."""
-    engine = engine_for(replace(problem, hi=len(state.cutoffs) - 1))
+    engine = engine_for(replace(problem, hi=len(state.cutoffs) - 1), 0.0)
     engine.absorb(state)
     estimate, pace = Estimate(engine, engine.fitting(state.subtrees)), state.pace
     if engine.start_work > _MOST_START:

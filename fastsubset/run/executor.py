@@ -129,7 +129,7 @@ class Executor:
         checkpoint: Checkpoint | None,
     ) -> SearchState:
         """Most searches end within a first slice, on this thread alone."""
-        engine = engine_for(problem)
+        engine = engine_for(problem, seconds if earlier is None else 0.0)
         worker, cost = engine.worker, engine.start_work
         if hints is not None:
             worker.offer(hints)

@@ -1,5 +1,6 @@
 """Which engine solves a problem. The user never chooses."""
 
+import math
 from collections.abc import Callable
 
 from ..core.unreduced import WIDE_FROM, Unreduced
@@ -13,9 +14,10 @@ from .wide import Wide
 from .wide_forward import wide_forward
 
 _LEAST_RIDGE = 30.0  # over the number of columns: from there on the wide engine is the faster
+_TRIAL_A_SECOND, _LEAST_TRIAL = 5e8, 1e8  # work: about a quarter of a time limit, and a twentieth of a second
 
 
-def wide_engine(problem: Problem) -> Wide | None:
+def wide_engine(problem: Problem, seconds: float) -> Wide | None:
     """For a problem with a ridge, unless the tree of least squares is likely to be the faster.
 
     That tree has the stronger bounds, above all with more rows than columns, but its start costs p³. So
@@ -27,7 +29,8 @@ def wide_engine(problem: Problem) -> Wide | None:
     if p < WIDE_FROM or not Wide.takes(problem):
         return None
     engine, factoring = Wide(problem), isinstance(problem.qr, Unreduced) * n * p**2 // 8
-    if (p >= n and problem.ridge * p >= _LEAST_RIDGE) or engine.proves(p**3 // 2 + factoring):
+    trial = int(min(p**3 // 2 + factoring, max(_TRIAL_A_SECOND * seconds, _LEAST_TRIAL)))
+    if (p >= n and problem.ridge * p >= _LEAST_RIDGE) or engine.proves(trial):
         return engine
     return None
 
@@ -37,9 +40,10 @@ def greedy_for(problem: Problem) -> Callable[[Problem], SearchState]:
     return wide_forward if screened else greedy_search
 
 
-def engine_for(problem: Problem) -> AnyEngine:
+def engine_for(problem: Problem, seconds: float = math.inf) -> AnyEngine:
+    """`seconds` is the time limit, or 0 for a problem that has shown itself to be hard."""
     if problem.glm is not None:
         return Glm(problem)
-    if problem.ridge and (engine := wide_engine(problem)) is not None:
+    if problem.ridge and (engine := wide_engine(problem, seconds)) is not None:
         return engine
     return LeastSquares(problem.augmented)

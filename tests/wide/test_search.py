@@ -13,6 +13,7 @@ from scipy import sparse
 import fastsubset as fs
 from fastsubset.core.constraints import Constraints, unpack
 from fastsubset.core.unreduced import Unreduced
+from fastsubset.run.threads import SECONDS_A_WORK
 from fastsubset.search import wide_worker
 from fastsubset.search.choose import engine_for
 from fastsubset.search.problem import Problem
@@ -185,6 +186,15 @@ def test_an_easy_problem_is_proved_before_the_tree_is_tried():
         assert found.optimal and list(found.table["terms"]) == list(
             fs.regsubsets(x, y, ridge=1, nvmax=6).table["terms"]
         )
+
+
+def test_the_trial_is_cut_to_the_time_limit(monkeypatch):
+    asked = []
+    monkeypatch.setattr(Wide, "proves", lambda _, work: asked.append(work) or True)
+    x, y = planted(40, 2000)
+    for limit in (None, 1):
+        fs.regsubsets(x, y, ridge=1e-3, nvmax=1, time_limit=limit)
+    assert asked[0] * SECONDS_A_WORK > 1 > asked[1] * SECONDS_A_WORK * 2
 
 
 def test_the_local_search_keeps_no_margin_that_is_idle():
