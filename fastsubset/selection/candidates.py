@@ -19,7 +19,7 @@ from ..core.unreduced import Unreduced, is_wide
 from ..data import Design, Schema, build_design, data_pair, missing_note
 from ..data.build import coded_on_all_rows, design_of_terms, read_data
 from ..data.design import Source
-from ..data.matrices import is_sparse
+from ..data.matrices import is_sparse, surely_finite
 from ..errors import Argument, InputError
 from ..models import GeneralizedLinearModel, LinearModel, constraints_of, model_of, qr_of
 from ..models.ridge import RidgeModel
@@ -69,7 +69,10 @@ def read_candidates(arguments: Mapping[str, Any], options: Mapping[str, Any]) ->
         schema, source = read_data(*pair, **reading)
         named = CandidateNames.of_terms(schema, groups)
         present = ~named.forced(force_in, force_out)[1][named.constraints.owner]
-        design = design_of_terms(schema, source, present)
+        if source.table.borrowed and present.mean() > 0.5 and surely_finite(source.table.numbers):
+            design, present = source.design(schema), np.ones_like(present)  # leaving them out would copy X
+        else:
+            design = design_of_terms(schema, source, present)
     else:
         design, named, present = _without_columns(*read_data(*pair, **reading), force_out)
     candidates = Candidates(design, by_term, family, options)

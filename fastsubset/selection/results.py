@@ -220,6 +220,12 @@ class Subsets:
                 Argument("method"),
                 ".",
             )
+        if checkpoint is not None and self._candidates.design.source.table.partial:
+            raise InputError(
+                "This search is proved, and has kept too little of its large X for a ",
+                Argument("checkpoint"),
+                ". Pickle the result instead.",
+            )
         earlier = (
             self._state if self._state.subtrees else replace(self._state, contenders=self._state.incumbents)
         )
