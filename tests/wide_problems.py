@@ -45,6 +45,28 @@ def check_against_brute_force(seed, terms, kind=None):
         problems.check_random_search(seed, terms, kind, penalty="ridge")
 
 
+def check_extreme(seed):
+    """The ends of the ridge's range, wild weights, scales and means, and a row of outliers with no weight."""
+    rng = np.random.default_rng(seed)
+    p = rng.integers(3, 10)
+    kind = rng.choice([problems.correlated, problems.dummies, problems.near_duplicates, problems.duplicates])
+    x, y = kind(rng, n := rng.integers(p + 2, 40), p)
+    weights, ridge = np.ones(n), 10 ** rng.uniform(*rng.choice([(-10, -4), (-2, 0), (-2, 0), (2, 10)]))
+    match seed % 4:
+        case 0:
+            weights = 10 ** rng.uniform(-12, 12, n)
+        case 1:
+            x = (x + 10 ** rng.uniform(0, 10, p)) * 10 ** rng.uniform(-100, 100, p)
+        case 2:
+            weights[0] = 10 ** rng.uniform(-30, -10)
+            x[0, rng.integers(p, size=3)] = y[0] = weights[0] ** -0.5
+        case 3:
+            x += 10 ** rng.uniform(0, 9, p)
+            x[0], weights[0] = 0, 10 ** rng.uniform(-22, 0)
+    with engine(True, rng):
+        problems.check_search(x, y, {"ridge": ridge, "weights": weights, "nbest": int(rng.choice([1, 3]))})
+
+
 def correlated(rng, n, p):
     """Columns that share a few factors, or follow their neighbours, and a response of a few of them."""
     x = rng.standard_normal((n, p))

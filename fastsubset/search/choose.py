@@ -21,7 +21,7 @@ def wide_engine(problem: Problem, seconds: float) -> Wide | None:
     """For a problem with a ridge, unless the tree of least squares is likely to be the faster.
 
     That tree has the stronger bounds, above all with more rows than columns, but its start costs p³. So
-    where there is doubt, the wide engine may first spend a part of that, which is enough for an easy problem.
+    where there is doubt, the wide engine may first spend about as much, which is enough for an easy problem.
     """
     n, p = problem.qr.n, problem.qr.p
     if p > MOST_LANES:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from .problem import Problem
 from .state import SearchState, Subtree
 from .turns import Turns
 from .wide_forward import with_every_size
-from .wide_terms import duplicate_needs, term_lanes
+from .wide_terms import TermLanes, duplicate_needs, term_lanes
 from .wide_worker import MOST_SIZE, Fitter, WideWorker, too_large
 
 _NO_NEEDS = Terms(*np.zeros((3, 0), np.int64))
@@ -43,11 +44,15 @@ class Wide(Engine[WideWorker]):
         return (problem.hi if problem.criterion is None else problem.lo) <= MOST_SIZE
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_turns": None}
+        return {k: value for k, value in super().__getstate__().items() if k != "_terms"} | {"_turns": None}
+
+    @cached_property
+    def _terms(self) -> TermLanes:
+        return term_lanes(self.problem.qr, self.problem.constraints)
 
     def first_worker(self) -> WideWorker:
         problem, constraints = self.problem, self.problem.constraints
-        terms, kept = term_lanes(problem.qr, constraints), no_incumbents(problem, problem.qr.perfect)
+        terms, kept = self._terms, no_incumbents(problem, problem.qr.perfect)
         pairs, count = constraints.needs, constraints.count
         if problem.nbest == 1:
             pairs = np.concatenate([pairs, duplicate_needs(terms, constraints)])
@@ -97,11 +102,9 @@ class Wide(Engine[WideWorker]):
 
     def finish(self, subtrees: Sequence[Subtree], nodes: int) -> SearchState:
         self._turns = None  # it refers back to this, so would keep the arrays until a collection
-        state, inputs = super().finish(subtrees, nodes), self.worker.inputs
-        if subtrees and inputs.by_size and state.incumbents.rss.all():
-            sums = np.append(0.0, inputs.lanes.cross**2).cumsum()
-            promise = (sums[inputs.first + inputs.rank] - sums[inputs.first]) / inputs.rank.clip(1)
-            state.incumbents = with_every_size(self.problem, state.incumbents, promise)
+        state = super().finish(subtrees, nodes)
+        if subtrees and self.problem.criterion is None and state.incumbents.rss.all():
+            state.incumbents = with_every_size(self.problem, self._terms, state.incumbents)
         return state
 
     def _spells(self) -> Iterator[bool]:

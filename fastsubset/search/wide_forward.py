@@ -4,6 +4,7 @@ At each step the lanes bound what every term can gain, and only the terms that m
 fitted. The ordinary forward selection then runs on those, and so reports just what it would on all.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,13 +13,13 @@ from ..arrays import Bools, Floats, Ints
 from ..core.constraints import Constraints, pack, unpack
 from ..core.fit import Fit, Moves, Walk
 from ..core.unreduced import products
-from .greedy import Greedy, Seen, greedy_search
+from .greedy import Greedy, greedy_search
 from .problem import Problem
 from .state import Models, SearchState
-from .wide_terms import term_lanes
+from .wide_terms import TermLanes, term_lanes
 
 _FIRST_BATCH, _LAST_BATCH = 16, 256  # terms that are fitted together
-_SPARE_TERMS = 200  # beyond the largest size, from which a stopped search fills in its sizes
+_ROUNDS, _SPARE_TERMS = 8, 200  # for the sizes that a stopped search lacks; in a round, beyond those it adds
 _ROUNDING = 1e-9  # in a gain, as a share of the TSS
 
 
@@ -31,31 +32,47 @@ def wide_forward(problem: Problem) -> SearchState:
     return replace(state, incumbents=state.incumbents._replace(sets=pack(held)))
 
 
-def with_every_size(problem: Problem, found: Models, promise: Floats) -> Models:
-    """For sizes that have no model, go forward from the model below them, among the terms of most promise."""
-    lacking = set(range(problem.lo, problem.hi + 1)) - set(found.size.tolist())
+def with_every_size(problem: Problem, terms: TermLanes, found: Models) -> Models:
+    """For a search that was stopped: go forward from the best model below the first size that has none.
+
+    All the columns are read only a few times, and each time a shortlist of them gives the next few sizes.
+    """
+    whole, p, best = problem.constraints, problem.qr.p, dict[int, tuple[float, Ints]]()
+    lacking = sorted(set(range(problem.lo, problem.hi + 1)) - set(found.size.tolist()))
     if not lacking:
         return found
-    whole, p = problem.constraints, problem.qr.p
-    held = whole.forced.copy()
-    if len(below := np.flatnonzero(found.size < min(lacking))):
-        held[whole.owner[unpack(found.sets[found.size.searchsorted(found.size[below[-1]])], p)]] = True
-    terms, free = held.copy(), np.flatnonzero(whole.free & ~held)
-    terms[free[np.argsort(-promise[free], kind="stable")[: problem.hi + _SPARE_TERMS]]] = True
-    started = replace(problem, constraints=whole.forcing(held, held), nbest=1)
-    smaller, columns = _restricted(started, whole.with_margins(terms))
-    best: dict[int, Seen] = {}
-    for seen in Greedy(smaller.augmented).forward():
-        if seen.size in lacking and (seen.size not in best or seen.rss < best[seen.size].rss):
-            best[seen.size] = seen
-    parts, owner = [found], smaller.constraints.owner
-    for rss, size, before, move in best.values():
-        model = np.zeros((1, p), np.bool_)
-        model[0, columns] = before[owner] | (owner == move)
-        parts.append(Models(pack(model), np.array([size]), np.array([rss / problem.unit])))
-    models = Models._make(map(np.concatenate, zip(*parts, strict=True)))
-    order = models.size.argsort(kind="stable")
-    return Models._make(values[order] for values in models)
+    start, size = whole.packed[0], int(found.size[found.size < lacking[0]].max(initial=problem.smallest))
+    if size in found.size:
+        start = found.sets[found.size.searchsorted(size)]
+    for hi in np.unique(np.linspace(size, lacking[-1], _ROUNDS + 1).astype(np.int64))[1:].tolist():
+        held = unpack(start, p)[whole.firsts]
+        listed = _most_promising(problem, terms, held, hi - size + _SPARE_TERMS)
+        smaller, columns = _restricted(
+            replace(problem, constraints=whole.forcing(held, held), nbest=1, hi=hi), listed
+        )
+        for seen in Greedy(smaller.augmented).forward():
+            if seen.size not in best or seen.rss < best[seen.size][0]:
+                model, owner = np.zeros(p, np.bool_), smaller.constraints.owner
+                model[columns] = seen.held[owner] | (owner == seen.move)
+                best[seen.size] = seen.rss, pack(model)
+        start = best[size := max(best)][1]
+    more = [([best[k][1]], [k], [best[k][0] / problem.unit]) for k in lacking if k in best]
+    models = Models._make(map(np.concatenate, zip(found, *more, strict=True)))
+    return Models._make(values[models.size.argsort(kind="stable")] for values in models)
+
+
+def _most_promising(problem: Problem, terms: TermLanes, held: Bools, count: int) -> Bools:
+    """The held terms, and so many more that lie nearest to their residual, with the margins."""
+    whole, qr, data = problem.constraints, problem.qr, terms.data
+    columns = np.flatnonzero(held[whole.owner])
+    fit = Fit(problem.factor(columns), range(len(columns)))
+    coef = fit.coefficients() / math.sqrt(qr.unit) * (1 if data is qr else qr.scale[columns[fit.pivots]])
+    residual = terms.lanes.y[: data.n] - data.centred(columns[fit.pivots], coef[:, None])[:, 0]
+    sums = np.append(0.0, products(terms.lanes, residual)[0] ** 2).cumsum()
+    worth = (sums[terms.first + terms.rank] - sums[terms.first]) / terms.rank.clip(1)
+    listed, free = held.copy(), np.flatnonzero(whole.free & ~held)
+    listed[free[np.argsort(-worth[free], kind="stable")[:count]]] = True
+    return whole.with_margins(listed)
 
 
 def _restricted(problem: Problem, terms: Bools) -> tuple[Problem, Ints]:

@@ -17,7 +17,9 @@ parser.add_argument("--first", type=int, default=0)
 args, outcomes = parser.parse_args(), Counter()
 for seed in range(args.first, args.first + args.count):
     try:
-        if seed % 5:
+        if seed % 5 == 1:
+            wide_problems.check_extreme(seed // 5)
+        elif seed % 5:
             wide_problems.check_against_brute_force(seed, 2 + seed // 5 % 11)
         else:
             wide_problems.check_against_tree(seed)

@@ -3,6 +3,7 @@
 import itertools
 import pickle
 import tracemalloc
+from contextlib import suppress
 
 import brute
 import numpy as np
@@ -38,6 +39,12 @@ def test_against_brute_force(first):
         except brute.Ambiguous:
             pass
     assert checked > 25
+
+
+def test_extremes_against_brute_force():
+    for seed in range(32):
+        with suppress(brute.Ambiguous):
+            wide_problems.check_extreme(seed)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -145,6 +152,15 @@ def test_a_search_that_is_stopped_at_once_has_a_model_of_every_size(groups):
         assert objective == pytest.approx(y @ y - y @ own @ np.linalg.solve(gram, own.T @ y), rel=1e-9)
 
 
+def test_the_sizes_that_are_filled_in_are_about_as_good_as_forward_selection():
+    x, y = planted(200, 5000)
+    stopped, forward = (
+        fs.regsubsets(x, y, ridge=0.01, nvmax=30, **how).table["objective"]
+        for how in ({"time_limit": 0}, {"method": "forward"})
+    )
+    assert stopped.iloc[-1] < 1.2 * forward.iloc[-1]
+
+
 def test_the_local_search_finds_a_model_of_every_size():
     x, y = planted(60, 400)
     constraints = Constraints.of(np.arange(400) // 2, [(1, 0)], 200)
@@ -154,15 +170,30 @@ def test_the_local_search_finds_a_model_of_every_size():
     assert set(engine.finish([], 0).incumbents.size) >= {2, 4, 6, 8, 10, 12}
 
 
-def test_it_holds_less_than_the_data():
+@pytest.mark.parametrize("out", [None, [4000, 1]])
+def test_it_holds_less_than_the_data(out):
     x, y = planted(300, 20_000)
     fs.best_subset(x[:, :3000], y, ridge=1, cost=100)
     tracemalloc.start()
-    found = fs.best_subset(x, y, ridge=1, cost=100, n_jobs=1)
+    found = fs.best_subset(x, y, ridge=1, cost=100, force_out=out, n_jobs=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert found.table["terms"].iloc[0] == ("x0", "x4000", "x8000", "x12000", "x16000")
+    assert found.best().terms == [f"x{j}" for j in range(0, 20_000, 4000) if j not in (out or ())]
     assert peak < x.nbytes
+
+
+def test_a_column_that_is_forced_out_of_a_large_x_costs_no_rows(monkeypatch):
+    monkeypatch.setattr("fastsubset.data.build.BORROWED_FROM", 1)
+    x, y = planted(40, 200)
+    x[3, 7] = np.nan
+    assert len(fs.regsubsets(x, y, ridge=1, nvmax=1, force_out=7).model(1).fitted) == 40
+
+
+def test_a_result_that_let_go_of_x_writes_no_checkpoint(monkeypatch, tmp_path):
+    monkeypatch.setattr("fastsubset.data.build.BORROWED_FROM", 1)
+    with pytest.raises(fs.InputError, match="too little of its large X"):
+        fs.regsubsets(*planted(40, 200), ridge=1, nvmax=1).resume(checkpoint=tmp_path / "search")
+    assert not list(tmp_path.iterdir())
 
 
 def test_models_that_are_too_large_are_refused(monkeypatch):
