@@ -26,6 +26,7 @@ from ..search.choose import engine_for, greedy_for
 from ..search.engine import AnyEngine
 from ..search.problem import Problem
 from ..search.state import SearchState
+from ..search.turns import FIRST_SECONDS
 from .checkpoint import Checkpoint
 from .progress import Progress
 from .schedule import Runner, Schedule
@@ -37,6 +38,7 @@ _COSTLY_START = 2_000_000  # work; a start that takes so much doubles SOLO_WORK
 # from threads inside the search, and on a pool their steps outside the search would keep Ctrl-C waiting.
 POOL_FROM, POOL_TO = 0.001, 0.1
 _MOST_THREADS = 1024
+_HEAD_START = 1e-8  # seconds of local search for each node that the tree is sure to have: about 1% of it
 
 
 class _CalledOffError(Exception):
@@ -148,7 +150,7 @@ class Executor:
             worker.advance(int(SOLO_WORK * (1 + cost / _COSTLY_START)))
         if not (waiting or worker.held or checkpoint or engine.guessed_wrong):
             return engine.finish([], start.nodes + worker.nodes)
-        engine.improve(0.0)
+        engine.improve(min(FIRST_SECONDS, seconds / 2, _HEAD_START * engine.sure_nodes(engine.whole_tree)))
         with self._runner(engine) as runner, self._deferring_ctrl_c(engine):
             state = Schedule(engine, runner, start, waiting, checkpoint, partial(self._watch, problem)).run()
             if checkpoint is not None:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 _SHARE, _SHARE_WHILE_GAINING, _MOST_SHARE = 0.02, 0.2, 0.9  # of one thread's time
 _RAMP_SECONDS = 0.5  # the second doubles, triples and so on at this interval
 _STILL_GAINING = 10.0  # times the time that it had spent at its last gain
+_SHARE_BY_LIMIT = 5.0  # times the part of the time limit that is gone, so that a short limit leaves it time
+FIRST_SECONDS = 0.05  # in which it usually gains the most
 _SHORTEST_TURN, _LONGEST_TURN = 0.001, 0.02  # seconds
 
 
@@ -19,14 +21,16 @@ class Turns:
     def take(self, seconds: float | None, deadline: float) -> None:
         """For so long, or else for as long as it is behind its share."""
         start = now = time.perf_counter()
-        end = min(start + (self._due(now - self._began) if seconds is None else seconds), deadline)
+        end = min(start + (self._due(now, deadline) if seconds is None else seconds), deadline)
         while now < end:
             gained, now = next(self._spells), time.perf_counter()
             self.gained_at = self.spent + now - start if gained else self.gained_at
         self.spent += now - start
 
-    def _due(self, elapsed: float) -> float:
-        gaining = self.spent < _STILL_GAINING * self.gained_at
+    def _due(self, now: float, deadline: float) -> float:
+        elapsed, gaining = now - self._began, self.spent < _STILL_GAINING * self.gained_at
         share = _SHARE + _SHARE_WHILE_GAINING * (1 + elapsed / _RAMP_SECONDS) * gaining
+        if self.spent < FIRST_SECONDS and now < deadline:
+            share += _SHARE_BY_LIMIT * elapsed / (deadline - self._began)
         due = min(share, _MOST_SHARE) * elapsed - self.spent
         return min(due, _LONGEST_TURN) if due > _SHORTEST_TURN else 0.0
