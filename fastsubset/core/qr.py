@@ -70,6 +70,11 @@ class QR:
         return float(self.noise[self.p]) * (TIE / ROUNDING)
 
     @property
+    def precision(self) -> Floats:
+        """That with which the predictors were taken, so that another QR factor can take them alike."""
+        return self.storage[: self.p] / np.maximum(self.noise[: self.p], ROUNDING) * ROUNDING
+
+    @property
     def least_rss(self) -> float:
         """No set of columns has a smaller RSS, however their rank is judged."""
         return float(self.r[self.p, self.p]) ** 2 * self.unit if self.n > self.p + 1 else 0.0
@@ -150,9 +155,8 @@ def merge(parts: Sequence[QR]) -> QR:
     shift = sum(part.weight / weight * (part.mean - first.mean) for part in parts)
     between = [math.sqrt(part.weight) * (part.mean - first.mean - shift) for part in parts]
     rows = np.vstack([*(part.r * part.scale for part in parts), *between])
-    precision = (first.storage / np.maximum(first.noise, ROUNDING) * ROUNDING)[: first.p]
     n = sum(part.n for part in parts)
-    return from_moments(rows, first.mean + shift, precision, n, weight, first.intercept)
+    return from_moments(rows, first.mean + shift, first.precision, n, weight, first.intercept)
 
 
 def from_moments(rows: Floats, mean: Floats, precision: Floats, n: int, weight: float, intercept: bool) -> QR:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..core.fit import Fit
 from ..core.likelihood import Maximum, maximise
+from ..core.qr import factorize
 from ..errors import InputError
 from ..tables import frame
 from .distributions import chi_square_test
 from .estimates import Estimates
-from .glm_estimates import GlmEstimates, stored_precision, tie_tolerance
+from .glm_estimates import GlmEstimates, tie_tolerance
 from .reduction import constraints_of
 from .variance import marginal_fits
 
@@ -93,31 +95,39 @@ class _Profile:
         slope, design = place - e.design.intercept, e.design
         self.intercept = design.intercept and slope >= 0
         others = np.delete(e.fit.pivots, [slope] if slope >= 0 else [])
-        self.x, self.precision = design.x[:, others], stored_precision(e.qr)[others]
+        self.x, self.precision = design.x[:, others], e.qr.precision[others]
         self.column = design.x[:, e.fit.pivots[slope]] if slope >= 0 else np.ones(design.n)
         if self.intercept:
             self.column = self.column - e.maximum.centre[slope]
+        # The others can make up for any part of the column in their span, which would only cost digits.
+        fit = Fit(factorize(self.x, self.column, None, self.intercept, self.precision), range(len(others)))
+        mean, left = fit.qr.mean, self.column - fit.qr.mean[len(others)]
+        left -= (self.x[:, fit.pivots] - mean[fit.pivots]) @ fit.coefficients()
+        if np.abs(left).max() < np.abs(self.column).mean():
+            self.column = left
 
     def limit(self, side: int, origin: float, stride: float) -> float:
         """Newton's method, which on a convex function closes in from outside. Its steps may only double."""
         e, away, fitted, start = self.e, stride, 0.0, self.e.maximum.eta
-        failures = 0
+        failures, outside = 0, False
         for _ in range(_MOST_STEPS):
             try:
                 maximum, fitted = self._fixed_at(origin + side * away, start), away
             except InputError:  # the last fit is too far off to start from
                 if (failures := failures + 1) == _MOST_FAILURES:
                     break
-                away, stride = (away + fitted) / 2, abs(away - fitted) / 4
+                away, stride, outside = (away + fitted) / 2, abs(away - fitted) / 4, False
                 continue
             residuals = e.prior_weights * e.family.moments(e.design.y, start := maximum.eta)[0]
             rise, short = -2 * side * float(self.column @ residuals), self.target - maximum.deviance
             if abs(short) < rise * stride:
                 away += (step := short / rise)
-                if abs(short) <= _CLOSE * (self.target - e.deviance) or away == away - step:
+                blurred = outside and short > 0  # only rounding lets a whole step end inside
+                if abs(short) <= _CLOSE * (self.target - e.deviance) or away == away - step or blurred:
                     return origin + side * away
+                outside = True
             else:
-                away, stride = away + math.copysign(stride, short), 2 * stride
+                away, stride, outside = away + math.copysign(stride, short), 2 * stride, False
         return math.nan
 
     def _fixed_at(self, value: float, start: Floats) -> Maximum:

@@ -19,7 +19,6 @@ from ..data import Design
 from ..data.matrices import is_sparse
 from ..data.table import listing
 from ..errors import InputError
-from ..kernels.tolerances import ROUNDING
 from ..tables import frame
 from .distributions import t_test
 from .estimates import Coefficients, Estimates
@@ -30,11 +29,6 @@ if TYPE_CHECKING:
 _TIE = 1e-11  # deviances tie if their roots are within this share of the null deviance's
 
 
-def stored_precision(qr: QR) -> Floats:
-    """The precision with which a QR factor's columns were taken, so that another can take them alike."""
-    return (qr.storage / qr.noise * ROUNDING)[: qr.p]
-
-
 def maximum_of(
     design: Design, family: Family, qr: QR, columns: Ints | Sequence[int], start: Floats | None = None
 ) -> Maximum:
@@ -43,7 +37,7 @@ def maximum_of(
         raise InputError(f"A {family.name} model needs a dense X. Pass X.toarray().")
     chosen = np.asarray(columns, np.int64)
     x = design.x if np.array_equal(chosen, np.arange(design.p)) else design.x[:, chosen]
-    precision = stored_precision(qr)[chosen]
+    precision = qr.precision[chosen]
     return maximise(family, x, design.y, design.weights, design.offset, design.intercept, start, precision)
 
 
@@ -127,7 +121,7 @@ class GlmEstimates(Coefficients):
         residuals, weights = working(self.family, design.y[rows], self.prior_weights[rows], eta)
         response = eta + residuals - (0 if design.offset is None else design.offset[rows])
         # The columns that are aliased stay so. With no separation, no others become so.
-        x, precision = design.x[rows], stored_precision(self.qr) * (self.maximum.separation is not None)
+        x, precision = design.x[rows], self.qr.precision * (self.maximum.separation is not None)
         precision[self.fit.aliased] = 1.0
         fit = Fit(
             factorize(x, response, weights, design.intercept, precision),

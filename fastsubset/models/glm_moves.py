@@ -17,7 +17,7 @@ from ..core.likelihood import Maximum
 from ..core.qr import QR, factorize
 from ..data import Design
 from .estimates import Coefficients
-from .glm_estimates import GlmEstimates, criteria_of, maximum_of, stored_precision, tie_tolerance
+from .glm_estimates import GlmEstimates, criteria_of, maximum_of, tie_tolerance
 from .moves import Coded, Neighbours, ScopedModel
 
 _DISTINCT = 1e-6  # a column gives no bound if the model leaves a smaller share of it
@@ -130,7 +130,7 @@ class _Dual:
         # A step of Δ uses this share of the way down to 0, and the rest of Δ of the way up to 1.
         self.down = np.minimum((variances + 1e-300) / (family.mean(eta) + 1e-300), 1)
         linear = eta if design.offset is None else eta - design.offset[rows]
-        precision = stored_precision(own.walk.fit.qr)[self.pivots] * (maximum.separation is not None)
+        precision = own.walk.fit.qr.precision[self.pivots] * (maximum.separation is not None)
         self.fit = Fit(factorize(x, linear, self.weights, self.intercept, precision), range(x.shape[1]))
         self.inverse, self.effects, kept = self.fit.inverse_triangle(), self.fit.effects(), self.fit.pivots
         self.basis = self.inverse.T @ (x[:, kept] - self.fit.qr.mean[kept]).T  # orthonormal rows, if weighted

@@ -1,7 +1,9 @@
 """What `glm` takes and refuses, and what R's records do not cover."""
 
 import pickle
+import warnings
 
+import glm_brute
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,6 +88,18 @@ def test_profile_limits_are_where_the_likelihood_ratio_test_rejects():
     for limit in model.confint(0.9).loc["wt"]:
         fixed = fs.glm(f"am ~ hp + offset({limit!r} * wt)", cars)
         assert fixed.deviance - model.deviance == pytest.approx(chi2.ppf(0.9, 1), rel=1e-7)
+
+
+@pytest.mark.parametrize(("seed", "terms"), [(155, 5), (207, 5), (563, 4)])
+def test_a_profile_has_limits_where_columns_nearly_depend(seed, terms):
+    """Two have counts in the millions, and one is separated."""
+    x, y, family, options, _ = glm_brute.random_search(seed, terms)
+    with warnings.catch_warnings(action="ignore", category=fs.FastsubsetWarning):
+        model = fs.glm(x, y, family, weights=options.get("weights"), intercept=options.get("intercept", True))
+    profile, finite = model.confint(), np.isfinite(model.coef)
+    assert profile.notna().all(axis=None)
+    wald, errors = model.confint(method="wald"), model.coef_table.std_error
+    assert (profile - wald).div(errors, axis=0)[finite].abs().le(0.05).all(axis=None)
 
 
 @pytest.mark.parametrize(
