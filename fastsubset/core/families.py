@@ -3,6 +3,7 @@
 `eta` is the linear predictor, offset included. It may be infinite, as it is in a separated row.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
@@ -182,6 +183,6 @@ def _entropy(share: Floats) -> Floats:
 
 
 def _log_factorial(counts: Floats) -> Floats:
-    from scipy.special import gammaln  # slow to import
-
-    return np.asarray(gammaln(counts + 1))
+    """SciPy's would take longer to import than most searches take."""
+    distinct, places = np.unique(counts, return_inverse=True)
+    return np.array([math.lgamma(count + 1) for count in distinct.tolist()])[places]
