@@ -52,9 +52,10 @@ class GlmLocalSearch:
         self.turns = Turns(chain(self._opening, self._spells()), _FIRST_SECONDS)
 
     def close(self, proved: bool) -> None:
-        """Finish the opening, if need be. It goes up from the forced terms, so finds a model of each size."""
+        """If need be, finish the opening, and find a model for each size that has none."""
         if not proved:
             sum(self._opening)
+            self._fill_sizes()
         del self._opening, self.turns  # they refer back to this, so would keep its arrays until a collection
 
     def warm_start(self) -> None:
@@ -64,6 +65,19 @@ class GlmLocalSearch:
             sets = contenders(self._kept).sets
             if not (len(sets) and sum(self._about(sets[-1 if self._kept.by_size else 0], 1))):
                 return
+
+    def _fill_sizes(self) -> None:
+        """The opening passes over the sizes between wide terms, so a tabu search is aimed at each."""
+        constraints, cutoffs = self._problem.constraints, self._kept.proved
+        if cutoffs.max() < np.inf or (surrogate := self._linearise(constraints.packed[0])) is None:
+            return
+        sizes, slope, tenure = np.arange(len(cutoffs)), np.ones(len(cutoffs)), np.array(_TENURE)
+        for size in sizes[: self._problem.full_rank + 1]:
+            if cutoffs[size] == np.inf:
+                away, least = 1.0 * np.abs(sizes - size), np.where(sizes == size, np.inf, -np.inf)
+                *_, run = surrogate.tabu.run(constraints.forced, slope, away, least, tenure, 4 * _PATIENCE)
+                if run.found[size]:
+                    self._offer(run.models[size])
 
     def _spells(self) -> Iterator[bool]:
         while True:
