@@ -29,6 +29,12 @@ class Observations:
         return _PERFECT * float(self.y.sum() if self.weights is None else self.weights @ self.y)
 
     @cached_property
+    def centre(self) -> Floats:
+        """About each column's median, which no outlier moves; zero without an intercept."""
+        sample = np.sort(self.x[:: len(self.y) // 63 + 1], axis=0)
+        return np.asarray(sample[len(sample) // 2] * self.intercept, np.float64)
+
+    @cached_property
     def null(self) -> tuple[float, float]:
         """The deviance and the intercept of the model with no predictors."""
         if self.intercept and self.offset is not None:

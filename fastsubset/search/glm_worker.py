@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..core.likelihood import Maximum, maximise
 from ..errors import InputError
 from ..kernels.compiler.simd import VECTOR
 from ..kernels.glm.search import advance
@@ -27,6 +28,7 @@ from ..kernels.glm.state import (
 )
 from ..kernels.memory import empty, padded
 from ..kernels.qr.tableau import SURELY_REAL, SURELY_ROUNDING
+from ..kernels.tree.incumbents import clear_incumbents
 from ..kernels.tree.state import EPS, Incumbents, Inputs
 from .incumbents import no_incumbents
 from .problem import Problem
@@ -38,7 +40,7 @@ ANCHOR_BYTES = 2**28  # for each thread, unless one anchor needs more
 _MOST_ANCHORS, _MOST_DEPENDENCIES = 24, 32
 _BLUR = 1e-9
 _LEFT_OVER = 1000  # times `faint`: what a fit may leave of a deviance whose limit is zero
-RENT = 3.0  # see GlmSearch
+RENT = 2.0  # see GlmSearch
 
 
 class GlmWorker(TreeWorker):
@@ -103,6 +105,23 @@ class GlmWorker(TreeWorker):
             fit.weights[rows],
         )
 
+    def maximum(self, model: Ints) -> tuple[Ints, Maximum]:
+        """An allowed model's independent columns, and their fit. This forgets the incumbents."""
+        qr, glm, fit = self._problem.qr, self._problem.glm, self.glm.fit
+        assert glm is not None
+        clear_incumbents(self.incumbents, self.incumbents.perfect[0])
+        self.offer(model[None])
+        count, real = fit.state["count"][0], slice(len(glm.y))
+        columns, eta = fit.which[qr.intercept : count].copy(), fit.eta[real] + fit.change[real]
+        if not fit.inverse_pivots[:count].all():  # it is separated, and the kernels keep no direction
+            start = np.where(fit.weights[real] > 0, eta, np.copysign(np.inf, eta))
+            rows = glm.x[:, columns], glm.y, glm.weights, glm.offset
+            return columns, maximise(glm.family, *rows, qr.intercept, start, qr.precision[columns])
+        coef = fit.coef[:count] + fit.step[:count] @ fit.mixture[:count, :count]
+        level, slopes = coef[: qr.intercept].sum() * self.rows.one, coef[qr.intercept :] / qr.scale[columns]
+        deviance = float(fit.state["deviance"][0])
+        return columns, Maximum(deviance, eta, glm.centre[columns], np.append(level, slopes), None)
+
     def _run(self, work: int, sets: Ints) -> None:
         advance(self.glm, work, sets, NO_MODELS.sets)
         if self.glm.fit.state["failed"]:
@@ -113,13 +132,12 @@ class GlmWorker(TreeWorker):
 
 
 def _rows(problem: Problem) -> Rows:
-    """Each column is shifted by its median, which no outlier moves, and scaled as in the QR factor."""
+    """Each column is centred, and scaled as in the QR factor."""
     qr, glm = problem.qr, problem.glm
     assert glm is not None
     n, p, length = len(glm.y), qr.p, padded(len(glm.y))
     x, (successes, failures, weights, offset) = empty(p + 1, length), np.zeros((4, length))
-    sample = np.sort(glm.x[:: n // 63 + 1], axis=0)
-    np.subtract(glm.x.T, sample[len(sample) // 2, :, None] * qr.intercept, out=x[:p, :n])
+    np.subtract(glm.x.T, glm.centre[:, None], out=x[:p, :n])
     x[:p, :n] *= (qr.r[:, :p].any(axis=0) / qr.scale[:p])[:, None]
     x[p, :n], x[:, n:] = 1 / math.sqrt(qr.weight), 0.0
     weights[:n], offset[:n] = (
@@ -140,6 +158,7 @@ def _rows(problem: Problem) -> Rows:
         terms=problem.constraints.terms,
         family=family,
         intercept=qr.intercept,
+        one=float(x[p, 0]),
         level=glm.null[1] * math.sqrt(qr.weight),
         unit=problem.unit,
         perfect=glm.perfect,
@@ -196,7 +215,7 @@ def _fit(columns: int, length: int) -> Fit:
 
 def _anchors(lanes: int, p: int, length: int) -> Anchors:
     width, most = padded(lanes + 2), min(lanes, _MOST_DEPENDENCIES)
-    slots = max(1, min(_MOST_ANCHORS, lanes, ANCHOR_BYTES // (8 * (lanes + 2) * (length + 8 * width))))
+    slots = max(1, min(_MOST_ANCHORS, lanes, ANCHOR_BYTES // (4 * (lanes + 4) * (length + 16 * width))))
     return Anchors(
         heads=np.zeros(slots, ANCHOR),
         lane=np.empty((slots, p), np.int64),
@@ -206,7 +225,7 @@ def _anchors(lanes: int, p: int, length: int) -> Anchors:
         which=np.empty((slots, lanes + 1), np.int64),
         coef=np.empty((slots, width)),
         paths=empty(slots, lanes, width),
-        shifts=empty(slots, lanes, length),
+        shifts=empty(slots, lanes, padded(length // 2)).view(np.float32),
         peak=np.empty((slots, lanes)),
         per_mean=empty(slots, 2, length),
         inverse=empty(slots, lanes, width),

@@ -1,6 +1,7 @@
 """The search for logistic and Poisson models, against brute force and hand-made cases."""
 
 import contextlib
+from functools import partial
 
 import brute
 import glm_brute
@@ -15,7 +16,7 @@ from fastsubset.kernels.compiler.elementary import exponential, logarithm
 from fastsubset.kernels.compiler.simd import load, splat, store
 from fastsubset.kernels.compiler.views import views
 from fastsubset.kernels.glm.likelihood import add_rows, divergence, moments_of, no_sums
-from fastsubset.run import executor
+from fastsubset.run import executor, progress
 from fastsubset.search import glm, glm_worker, worker
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastsubset.FastsubsetWarning")
@@ -47,7 +48,7 @@ def test_random_searches_agree_with_brute_force(kind):
     assert agreeing(glm_brute.check_random_search, range(6), 6, kind) >= 4
 
 
-@pytest.mark.parametrize(("rent", "anchor_bytes"), [(3.0, 2**28), (0.0, 2**28), (0.0, 1)])
+@pytest.mark.parametrize(("rent", "anchor_bytes"), [(2.0, 2**28), (0.0, 2**28), (0.0, 1)])
 def test_no_bound_passes_over_a_model(monkeypatch, rent, anchor_bytes):
     """Also with an anchor at every node, and with one slot for them all."""
     monkeypatch.setattr(glm_worker, "RENT", rent)
@@ -138,6 +139,34 @@ def test_a_search_stopped_at_once_has_a_model_of_each_size(rows):
     )
     assert not found.optimal
     assert found.table.index.get_level_values("size").tolist() == list(range(1, 71))
+
+
+def test_a_search_of_factors_that_is_stopped_at_once_has_a_model_of_each_size():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.standard_normal((1500, 20))).add_prefix("x")
+    data = data.join(pd.DataFrame(rng.choice([*"abcdef"], (1500, 8))).add_prefix("g"))
+    found = fs.regsubsets("y ~ .", data.assign(y=rng.integers(2, size=1500)), family="binomial", time_limit=0)
+    assert not found.optimal
+    assert found.table.index.get_level_values("size").tolist() == list(range(1, 61))
+
+
+@pytest.mark.parametrize("criterion", [None, "aic"])
+def test_progress_shows_the_deviance_or_the_criterion(capsys, monkeypatch, criterion):
+    monkeypatch.setattr(executor, "SOLO_WORK", 1)
+    monkeypatch.setattr(progress, "REDRAW", 0.0)
+    verb = partial(fs.best_subset, criterion=criterion) if criterion else fs.regsubsets
+    table = verb(*signal(200, 20, "poisson"), family="poisson", progress=True).table
+    assert f"best {table[criterion or 'deviance'].iloc[-1]:.6g} at size" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("weight", [1e-90, 1e90])
+def test_the_scale_of_the_weights_changes_neither_the_models_nor_the_bounds(weight):
+    x, y = signal(300, 20, "binomial")
+    plain, scaled = (
+        fs.regsubsets(x, y, family="binomial", weights=np.full(300, each), n_jobs=1) for each in (1, weight)
+    )
+    pd.testing.assert_frame_equal(plain.which, scaled.which)
+    assert scaled.nodes < 5 * plain.nodes
 
 
 def test_a_stopped_search_has_a_valid_bound_and_goes_on_from_its_checkpoint(tmp_path):

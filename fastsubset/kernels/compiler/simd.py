@@ -81,12 +81,13 @@ def _pointer(context: Any, builder: Any, kind: Any, vector: Any, start: Any) -> 
 
 @primitive
 def load(_: Any, vector: Any, start: Any) -> Any:
-    """load(vector, start): the eight numbers from vector[start] on, which may be whole numbers."""
+    """load(vector, start): the eight numbers from vector[start] on, which may be whole or float32."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         pointer, elements = _pointer(context, builder, vector, *args)
         x = builder.load(pointer, align=4)
-        return x if elements == _VECTOR else builder.sitofp(x, _VECTOR)
+        widen = builder.fpext if vector.dtype == types.float32 else builder.sitofp
+        return x if elements == _VECTOR else widen(x, _VECTOR)
 
     return packed(vector, types.intp), emit
 
@@ -98,7 +99,8 @@ def store(_: Any, vector: Any, start: Any, x: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         pointer, elements = _pointer(context, builder, vector, *args[:2])
         value = _broadcast(context, builder, x, args[2])
-        builder.store(value if elements == _VECTOR else builder.fptosi(value, elements), pointer, align=4)
+        narrow = builder.fptrunc if vector.dtype == types.float32 else builder.fptosi
+        builder.store(value if elements == _VECTOR else narrow(value, elements), pointer, align=4)
 
     return types.none(vector, types.intp, x), emit
 

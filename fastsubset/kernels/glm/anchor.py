@@ -7,13 +7,13 @@ alone. drops.py adds up the shifts of the columns that a model lacks.
 
 from ..compiler.elementary import logarithm
 from ..compiler.jit import cold, inline, kernel
-from ..compiler.simd import VECTOR, larger, largest, load, magnitude, splat, store, total
+from ..compiler.simd import VECTOR, larger, largest, load, magnitude, splat, store
 from ..tree.sets import union
 from .columns import list_columns, with_intercept
 from .dependencies import REAL_PART, list_without_dependent, mark_tangled, mean_contrast, note_idle
 from .fits import approach
 from .newton import add_unmixed, lower_bound, solve
-from .products import combine, fill
+from .products import combine, dot, fill, multiply, project
 from .state import COEF, VARIANCE, GlmSearch
 
 # For branching, a drop cost that is not known is taken as a share of the last that was, or of its contrasts'.
@@ -92,15 +92,18 @@ def _invert(s: GlmSearch, slot: int, lanes: int) -> None:
 def _find_shifts(s: GlmSearch, slot: int, lanes: int) -> None:
     """And move each lane's coefficient to the means m."""
     a, f, size, per_mean = s.anchors, s.fit, s.fit.state[0].count, s.anchors.per_mean[slot]
-    combine(s, size, f.gram, lanes, f.weights, a.shifts[slot])
+    multiply(f.scratch[0], f.weights, f.scratch[0])
+    project(s, size, f.scratch[0], f.spare[0])
+    for c in range(0, len(f.eta), VECTOR):
+        store(f.scratch[0], c, load(f.weights, c) * s.rows.one)
+        store(f.scratch[1], c, larger(load(per_mean[0], c), load(per_mean[1], c)))
+    combine(s, size, f.gram, lanes, f.scratch[0], a.shifts[slot])
     for j in range(lanes):
-        along = peak = splat(0.0)
+        peak = splat(0.0)
         for c in range(0, len(f.eta), VECTOR):
-            shift = load(a.shifts[slot, j], c)
-            along += shift * load(f.scratch[0], c)
-            peak = larger(peak, magnitude(shift) * larger(load(per_mean[0], c), load(per_mean[1], c)))
-        a.by_depth[slot, 0, COEF, j] += total(along)
-        a.peak[slot, j] = largest(peak)
+            peak = larger(peak, magnitude(load(a.shifts[slot, j], c)) * load(f.scratch[1], c))
+        a.by_depth[slot, 0, COEF, j] += dot(f.gram[j], f.spare[0], size)
+        a.peak[slot, j] = largest(peak) / s.rows.one
     s.tree.meter[0].work += lanes * (size + 6) * (len(f.eta) + 4 * size) // VECTOR
 
 

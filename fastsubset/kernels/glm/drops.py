@@ -16,11 +16,12 @@ from ..compiler.simd import VECTOR, larger, largest, load, lowest_bit, splat, st
 from .dependencies import NO_PART, REAL_PART, use_up
 from .likelihood import Moments, add_rows, divergence, moments_of, no_sums
 from .products import add_multiple, copy
-from .state import COEF, OVERLAP, RATIO, VARIANCE, GlmSearch
+from .state import BLOCK, COEF, OVERLAP, RATIO, VARIANCE, GlmSearch
 
 _WORN = 1e-9  # of a lane's variance at the anchor: with less, too few digits are left
 _SLACK = 1e-5  # of a gain
-_MOST_SHIFT = 0.999  # of a mean
+_MOST_SHIFT, _MOST_MULTIPLE = 0.999, 8.0  # of a mean; of the predicted pulls
+_STORED = 2.0**-23  # of each value in a shift: its rounding to float32
 
 
 @kernel
@@ -87,7 +88,7 @@ def _find_pulls(s: GlmSearch, level: int, pulls: Floats) -> None:
 def _best_gain(moments: Moments, slope: float) -> float:
     """Over the multiples of a shift, by two steps of Newton's method. Any multiple is valid."""
     square, cube, fourth, fifth, least = moments
-    most = -_MOST_SHIFT / least if least < 0 else math.inf
+    most = min(-_MOST_SHIFT / least, _MOST_MULTIPLE) if least < 0 else _MOST_MULTIPLE
     t = min(slope / square, most)
     for _ in range(2):
         rise = 2 * slope - t * (2 * square + t * (t * (fourth * (2 / 3) + t * fifth * 2.5) - cube))
@@ -95,6 +96,28 @@ def _best_gain(moments: Moments, slope: float) -> float:
         t = min(max(t + rise / bend, t / 2), most, 2 * t)
     gain = 2 * t * slope - divergence(moments, t)
     return gain if gain > 0 else 0.0
+
+
+@kernel
+def _pulled_moments(s: GlmSearch, slot: int, depth: int, pulls: Floats) -> Moments:
+    """Of the sum of the stored shifts. Most of a search's time goes here, to reading them."""
+    a, n, pulled, sums = s.anchors, len(s.fit.eta), s.fit.panel[0], no_sums()
+    shifts, lanes, per_mean, scale = a.shifts[slot], a.dropped[slot], a.per_mean[slot], -1 / s.rows.one
+    for first in range(0, n, BLOCK):
+        length = min(BLOCK, n - first)
+        for d in range(1, depth + 1, 4):
+            d1, d2, d3 = min(d + 1, depth), min(d + 2, depth), min(d + 3, depth)
+            x0, x1, x2, x3 = shifts[lanes[d]], shifts[lanes[d1]], shifts[lanes[d2]], shifts[lanes[d3]]
+            t0, t1, t2, t3 = pulls[d], pulls[d1] * (d1 > d), pulls[d2] * (d2 > d1), pulls[d3] * (d3 > d2)
+            for c in range(0, length, VECTOR):
+                row = first + c
+                more = load(x0, row) * t0 + load(x1, row) * t1 + load(x2, row) * t2 + load(x3, row) * t3
+                store(pulled, c, more + load(pulled, c) if d > 1 else more)
+        for c in range(0, length, VECTOR):
+            row = first + c
+            sums = add_rows(sums, load(pulled, c) * scale, load(per_mean[0], row), load(per_mean[1], row))
+    s.tree.meter[0].work += (depth + 8) * n // VECTOR
+    return moments_of(sums)
 
 
 @kernel
@@ -116,14 +139,10 @@ def prove_gain(s: GlmSearch, level: int, wanted: float) -> float:
     gain = _best_gain((square, -square * peak, fourth, fourth * peak, -peak), slope)
     if gain > wanted:
         return gain
-    sums, shifts, per_mean = no_sums(), a.shifts[slot], a.per_mean[slot]
-    for c in range(0, len(s.fit.eta), VECTOR):
-        shift = splat(0.0)
-        for d in range(1, depth + 1):
-            shift -= load(shifts[dropped[d]], c) * pulls[d]
-        sums = add_rows(sums, shift, load(per_mean[0], c), load(per_mean[1], c))
-    s.tree.meter[0].work += (2 * depth + 12) * len(s.fit.eta) // VECTOR
-    return _best_gain(moments_of(sums), slope)
+    # KL is convex, so the stored shift and its rounding may each be scaled up, and given a share of the pull.
+    share = _MOST_MULTIPLE * _STORED * (peak + spread * math.sqrt(2 * head.curvature / slope))
+    better = (1 - share) * _best_gain(_pulled_moments(s, slot, depth, pulls), slope) - share * slope
+    return float(better if better > gain else gain)
 
 
 @kernel

@@ -92,7 +92,7 @@ def minimise(s: GlmSearch, count: int) -> float:
         mixed |= f.kind[k] == RESIDUAL and f.inverse_pivots[k] == 0
     if not (mixed and deviance > 0):
         return deviance
-    start = rows.level * rows.x[len(rows.x) - 1, 0]
+    start = rows.level * rows.one
     for c in range(0, len(f.eta), VECTOR):
         limit = where(load(rows.successes, c) > 0, _OUT_OF_REACH, -_OUT_OF_REACH)
         store(f.eta, c, where(load(f.weights, c) > 0, load(rows.offset, c) + start, limit))

@@ -41,7 +41,7 @@ def begin(s: GlmSearch, count: int, good: float, settled: float) -> None:
     copy(rows.offset, f.eta, n)
     accumulate(s, rows.intercept, f.coef, f.eta)
     fill(f.change, n, 0.0)
-    length = 1.0 * (good > 0 and size * rows.x[len(rows.x) - 1, 0] < _LARGEST_GUESS)
+    length = 1.0 * (good > 0 and size * rows.one < _LARGEST_GUESS)
     accumulate(s, count if length else 0, f.step, f.change)
     s.tree.meter[0].work += count * n // VECTOR
     best = evaluate(s, length, settled)
@@ -78,8 +78,8 @@ def _pulls(s: GlmSearch, k: int, noise: float) -> bool:
 def _eliminate(s: GlmSearch) -> bool:
     """Factor the cross-products. Returns whether any column is worn."""
     f, state, worn = s.fit, s.fit.state[0], False
-    count, level = state.count, s.rows.x[len(s.rows.x) - 1, 0]
-    mean_weight, state.blur, state.doubt = state.information * level * level, s.rows.blur, 0.0
+    count, mean_weight = state.count, state.information * s.rows.one * s.rows.one
+    state.blur, state.doubt = s.rows.blur, 0.0
     for k in range(count):
         copy(f.gram[k], f.factor[k], count)
     for k in range(count):

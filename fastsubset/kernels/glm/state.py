@@ -6,6 +6,7 @@ Vectors by row are padded to whole vectors with rows of no weight. Means are cou
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...arrays import Bools, Floats, Ints
 from ..terms import Terms
@@ -29,6 +30,7 @@ class Rows(NamedTuple):
     terms: Terms
     family: int
     intercept: bool
+    one: float  # each value in the intercept's column
     level: float  # the null model's intercept
     unit: float  # the null deviance, of which the tree's losses are shares
     perfect: float  # a deviance this small is rounding
@@ -108,7 +110,7 @@ class Anchors(NamedTuple):
     which: Ints  # as in its Fit
     coef: Floats
     paths: Floats  # by lane and place: how a pull on it moves the coefficients
-    shifts: Floats  # by lane and row: and the means
+    shifts: NDArray[np.float32]  # by lane and row: and the means, times `Rows.one` to keep them in range
     peak: Floats  # by lane: the largest such shift, as a share of its mean
     per_mean: Floats  # two vectors by row: per success and per failure
     inverse: Floats  # H, by lane and lane
