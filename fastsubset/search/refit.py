@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
+from ..core.constraints import pack
 from ..core.fit import Fit
-from ..core.likelihood import maximise
 from ..core.qr import QR
-from ..kernels.tolerances import ROUNDING
+from .glm_worker import GlmWorker
 from .problem import Problem, Sample
+
+# Where separation makes a prediction certain, it is scored at this distance from the null model's, on the
+# scale of the link. Otherwise one test row could rule out every model with some strong term.
+_CERTAIN = float(np.log(1e5))
 
 
 class Slopes(NamedTuple):
@@ -43,19 +48,13 @@ def mean_errors(problem: Problem, models: Bools, ranks: Ints, rows: Sample) -> F
     """Each model's mean squared error or mean deviance on other rows, once it is fitted to the problem's."""
     if problem.glm is None or rows.glm is None:
         return Slopes.of(problem, models, ranks).squared_errors(rows.qr) / rows.qr.weight
-    own, other, eta, deviances = problem.glm, rows.glm, None, []
-    for model in models:
-        qr = problem.factor(columns := np.flatnonzero(model))
-        pivots = Fit(qr, range(qr.p)).pivots
-        columns, precision = columns[pivots], qr.storage[pivots] / qr.noise[pivots] * ROUNDING
-        fit = maximise(
-            own.family, own.x[:, columns], own.y, own.weights, own.offset, own.intercept, eta, precision
-        )
-        eta, predicted = (
-            fit.eta,
-            fit.predictor(other.x[:, columns]) + (0 if other.offset is None else other.offset),
-        )
-        deviances.append(own.family.deviance(other.y, predicted, other.weights))
+    worker, other, deviances = GlmWorker.of(replace(problem, lo=0)), rows.glm, []
+    for model in pack(models):
+        columns, fit = worker.maximum(model)
+        eta = fit.predictor(other.x[:, columns])
+        eta = np.where(np.isinf(eta), problem.glm.null[1] + np.copysign(_CERTAIN, eta), eta)
+        eta += 0 if other.offset is None else other.offset
+        deviances.append(other.family.deviance(other.y, eta, other.weights))
     return np.array([deviance / rows.qr.weight for deviance in deviances])
 
 

@@ -105,11 +105,6 @@ def cross_validate(
     if not (found := curves[0].found).rss[-1]:
         warn(f"A model of size {found.size[-1]} fits perfectly, so the sizes end there.")
     errors, weight, finished = map(np.array, zip(*scores, strict=True))
-    if endless := np.count_nonzero(np.isinf(errors).any(axis=0)):
-        warn(
-            f"At {endless} of {errors.shape[1]} sizes the deviance is infinite: a fold's model separates its"
-            " training rows, and is certain of a test row that it gets wrong."
-        )
     warn_if_stopped(finished := np.append(finished, [curve.finished for curve in curves]))
     wanted = np.vstack([curve.found.sets for curve in curves]) if problems[0].ridge else None
     settled = candidates.settle(trained, wanted)

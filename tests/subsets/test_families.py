@@ -1,6 +1,7 @@
 """`family=` in every verb, against each subset fitted by plain Newton steps."""
 
 import json
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.model_selection import KFold
 
 import fastsubset as fs
 from fastsubset.cli import main
+from fastsubset.core.families import read_family
 from fastsubset.selection.stability import draw, seeds_of
 
 N, P = 90, 5
@@ -146,12 +148,34 @@ def test_stability_equals_a_plain_loop(family):
         assert model == min(subsets(P), key=lambda some: data.deviance(some, counts) + np.log(N) * len(some))
 
 
-def test_a_fold_that_is_certain_and_wrong_has_an_infinite_deviance():
+def test_a_fold_that_is_certain_and_wrong_is_scored_at_long_odds():
     x, y = np.arange(12.0)[:, None], np.array([1, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1])
-    with pytest.warns(fs.FastsubsetWarning, match="At 1 of 2 sizes the deviance is infinite"):
-        cv = fs.cross_validate(x, y, family="binomial", cv=12)
-    assert np.isinf(cv.table["deviance"]).tolist() == [False, True]
-    assert cv.best_size() == cv.best_size("1se") == 0
+    cv = fs.cross_validate(x, y, family="binomial", cv=[(np.arange(1, 12), [0])])
+    assert_allclose(cv.table["deviance"], -2 * np.log(expit(np.log(6 / 5) - np.log([1, 1e5]))))
+
+
+def test_one_case_in_a_rare_group_does_not_rule_out_a_strong_term():
+    """A fold that tests that case trains on a group with none."""
+    cases = {"young": 1, "middle": 30, "old": 70}
+    data = pd.DataFrame([{"age": age, "y": i < count} for age, count in cases.items() for i in range(100)])
+    assert fs.cross_validate("y ~ age", data, family="binomial", random_state=0).best().terms == ["age"]
+
+
+@each_family
+@pytest.mark.parametrize("formula", ["y ~ x0 + near + g", "y ~ 0 + x0 + near + I(2 * x0) + g + offset(o)"])
+def test_a_fold_predicts_as_glm_does(family, formula):
+    """With a column that is nearly another, and a group that is separated."""
+    data = Data(family).frame.eval("near = x0 + 1e-6 * x1").assign(g=np.resize([*"abc"], N))
+    data.loc[data.g == "c", "y"] = 0
+    split, options = [(np.arange(60), 60 + np.flatnonzero(data.g[60:] != "c"))], {"weights": "w"}
+    with warnings.catch_warnings(action="ignore", category=fs.FastsubsetWarning):
+        cv = fs.cross_validate(formula, data, family=family, cv=split, **options)
+        found = fs.regsubsets(formula, data[:60], family=family, **options)
+        test = data.iloc[split[0][1]]
+        for size in cv.table.index[1:]:
+            eta = found.model(size).predict(test, "link").to_numpy()
+            deviance = read_family(family).deviance(test.y.to_numpy(float), eta, test.w.to_numpy(float))
+            assert_allclose(cv.table.loc[size, "deviance"], deviance / test.w.sum(), rtol=1e-7)
 
 
 def test_searches_that_are_stopped_at_once_still_give_a_result():
