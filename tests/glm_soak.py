@@ -12,14 +12,14 @@ import glm_brute
 import numpy as np
 
 from fastsubset.run import executor
-from fastsubset.search import glm, glm_worker, worker
+from fastsubset.search import glm, glm_worker, least_squares, worker
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("count", type=int, nargs="?", default=10_000)
 parser.add_argument("--first", type=int, default=0)
 parser.add_argument("--large", action="store_true", help="12 to 14 terms, against the engine's own fits")
 args = parser.parse_args()
-solo_work, circuits_from, warm_from = executor.SOLO_WORK, glm.CIRCUITS_FROM, glm.WARM_FROM
+solo_work, circuits_from, warm_from = executor.SOLO_WORK, least_squares.CIRCUITS_FROM, glm.WARM_FROM
 rent, anchor_bytes = glm_worker.RENT, glm_worker.ANCHOR_BYTES
 worker.LEAST_SHARED = 0  # threads share however small a subtree
 agreed = ambiguous = mismatches = 0
@@ -28,7 +28,7 @@ for seed in range(args.first, args.first + args.count):
     terms = rng.integers(9, 12) if rng.random() < 0.02 else rng.integers(2, 9)
     terms = rng.integers(12, 15) if args.large else terms
     executor.SOLO_WORK = solo_work if rng.random() < 0.7 else 1  # threads, even for a small tree
-    glm.CIRCUITS_FROM = circuits_from if rng.random() < 0.4 else 1
+    least_squares.CIRCUITS_FROM = circuits_from if rng.random() < 0.4 else 1
     glm_worker.ANCHOR_BYTES = anchor_bytes if rng.random() < 0.8 else 1  # one slot for all levels
     glm.WARM_FROM = warm_from if rng.random() < 0.7 else 1
     glm_worker.RENT = rent if rng.random() < 0.5 else 0.0  # an anchor at every node

@@ -4,24 +4,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from ..arrays import Ints
-from .circuits import find_circuits, offer_swaps, without_duplicates
-from .engine import Engine
 from .glm_local import GlmLocalSearch, compile_local_search
 from .glm_worker import MOST_COLUMNS, GlmWorker
-from .least_squares import CIRCUITS_FROM
-from .problem import Problem
+from .least_squares import TreeEngine
 from .state import SearchState, Subtree
 
 WARM_FROM = 16  # columns; a smaller tree costs less than its warm start
 _QUICK_WARM = 10_000_000  # work; a costlier warm start must count against a time limit
 
 
-class Glm(Engine[GlmWorker]):
-    def __init__(self, problem: Problem) -> None:
-        self._circuits = find_circuits(problem) if problem.constraints.free_count >= CIRCUITS_FROM else []
-        super().__init__(without_duplicates(problem, self._circuits))
-
+class Glm(TreeEngine[GlmWorker]):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_local"}
 
@@ -31,10 +23,6 @@ class Glm(Engine[GlmWorker]):
 
     def first_worker(self) -> GlmWorker:
         return GlmWorker.of(self.problem, circuits=self._circuits)
-
-    @property
-    def signal(self) -> Ints:
-        return self.worker.inputs.signal
 
     @property
     def start_work(self) -> int:
@@ -53,6 +41,4 @@ class Glm(Engine[GlmWorker]):
     def finish(self, subtrees: Sequence[Subtree], nodes: int) -> SearchState:
         if subtrees or "_local" in vars(self):
             self._local.close(proved=not subtrees)
-        if self._circuits and self.problem.nbest > 1:
-            offer_swaps(self._circuits, self.worker)
         return super().finish(subtrees, nodes)

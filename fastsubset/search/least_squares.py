@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from ..arrays import Ints
 from ..errors import Argument, InputError
@@ -21,11 +21,29 @@ MOST_LANES = 2048  # a node holds matrices with this many rows and columns at mo
 MOST_WIDE_SIZE = 32
 WIDE_LANES = 1024  # the columns in each piece of a wider search
 
+OwnWorker = TypeVar("OwnWorker", bound=TreeWorker, covariant=True)
 
-class LeastSquares(Engine[TreeWorker]):
+
+class TreeEngine(Engine[OwnWorker]):
+    """Its tree visits one of the models that a circuit makes tie, and the others are made at the end."""
+
     def __init__(self, problem: Problem) -> None:
         self._circuits = find_circuits(problem) if problem.constraints.free_count >= CIRCUITS_FROM else []
         super().__init__(without_duplicates(problem, self._circuits))
+
+    @property
+    def signal(self) -> Ints:
+        return self.worker.inputs.signal
+
+    def finish(self, subtrees: Sequence[Subtree], nodes: int) -> SearchState:
+        if self._circuits and self.problem.nbest > 1:
+            offer_swaps(self._circuits, self.worker)
+        return super().finish(subtrees, nodes)
+
+
+class LeastSquares(TreeEngine[TreeWorker]):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
         self._local: LocalSearch | None = None
         self._lanes, self._piece = self.problem.constraints.free_count, WIDE_LANES
         if self._lanes > MOST_LANES:
@@ -37,10 +55,6 @@ class LeastSquares(Engine[TreeWorker]):
 
     def first_worker(self) -> TreeWorker:
         return TreeWorker.of(self.problem, self._lanes, self._circuits)
-
-    @property
-    def signal(self) -> Ints:
-        return self.worker.inputs.signal
 
     @property
     def start_work(self) -> int:
@@ -75,8 +89,6 @@ class LeastSquares(Engine[TreeWorker]):
         if self._local is not None:
             self._local.deadline = self.deadline  # Ctrl-C may have moved it
             self._local.close(proved=not subtrees)
-        if self._circuits and self.problem.nbest > 1:
-            offer_swaps(self._circuits, self.worker)
         return super().finish(subtrees, nodes)
 
 

@@ -17,7 +17,7 @@ from fastsubset.kernels.compiler.simd import load, splat, store
 from fastsubset.kernels.compiler.views import views
 from fastsubset.kernels.glm.likelihood import add_rows, divergence, moments_of, no_sums
 from fastsubset.run import executor, progress
-from fastsubset.search import glm, glm_worker, worker
+from fastsubset.search import glm_worker, least_squares, worker
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastsubset.FastsubsetWarning")
 
@@ -53,7 +53,7 @@ def test_no_bound_passes_over_a_model(monkeypatch, rent, anchor_bytes):
     """Also with an anchor at every node, and with one slot for them all."""
     monkeypatch.setattr(glm_worker, "RENT", rent)
     monkeypatch.setattr(glm_worker, "ANCHOR_BYTES", anchor_bytes)
-    monkeypatch.setattr(glm, "CIRCUITS_FROM", 1)
+    monkeypatch.setattr(least_squares, "CIRCUITS_FROM", 1)
     assert agreeing(glm_brute.check_bounds, range(20), 11) >= 15
 
 
