@@ -53,6 +53,15 @@ force_in : str, int, list or mask, optional
 force_out : str, int, list or mask, optional
     Candidates that no model holds, given like `force_in`. Their interactions go with them, and their missing
     values cost no rows.
+requires : dict, optional
+    For a candidate, one or a list of others that a model must hold if it holds that one: `{"I(a^2)": "a"}`.
+excludes : list of tuples, optional
+    Sets of candidates, such as `[("a", "b", "c")]`. A model holds at most one of each set.
+max_correlation : float, optional
+    No model holds two terms of one column whose correlation, over all the rows, is further from zero.
+signs : dict or array_like, optional
+    For terms of one column, the sign that the coefficient must have in a model that holds the term:
+    `{"price": -1}`. Or one value a term, with 0 for either sign.
 sigma2 : float, optional
     The error variance in Cp. By default it is estimated from the model with every candidate that may enter.
 ridge : float, default 0

@@ -15,6 +15,8 @@ from .docstrings import shared_parameters
 from .errors import InputError
 from .models import GeneralizedLinearModel, LinearModel
 from .selection.candidates import Fitted
+from .selection.rules import RULES, Rules
+from .selection.step_rules import StepRules
 from .selection.stepwise import step
 from .selection.subsets import best_subset, regsubsets
 
@@ -162,7 +164,15 @@ class _Regressor(RegressorMixin, _Selection):  # type: ignore[misc]
 class _Search(_Selection):
     """Chooses by an exact search."""
 
-    _keywords: tuple[str, ...] = ("groups", "force_in", "force_out", "time_limit", "checkpoint", "n_jobs")
+    _keywords: tuple[str, ...] = (
+        "groups",
+        "force_in",
+        "force_out",
+        *RULES,
+        "time_limit",
+        "checkpoint",
+        "n_jobs",
+    )
 
     def __init__(
         self,
@@ -173,6 +183,10 @@ class _Search(_Selection):
         groups: Any = None,
         force_in: Any = None,
         force_out: Any = None,
+        requires: Any = None,
+        excludes: Any = None,
+        max_correlation: float | None = None,
+        signs: Any = None,
         fit_intercept: bool = True,
         time_limit: float | None = None,
         checkpoint: Any = None,
@@ -184,6 +198,10 @@ class _Search(_Selection):
         self.groups = groups
         self.force_in = force_in
         self.force_out = force_out
+        self.requires = requires
+        self.excludes = excludes
+        self.max_correlation = max_correlation
+        self.signs = signs
         self.fit_intercept = fit_intercept
         self.time_limit = time_limit
         self.checkpoint = checkpoint
@@ -219,6 +237,10 @@ class _BestSubset(_Search):
         groups: Any = None,
         force_in: Any = None,
         force_out: Any = None,
+        requires: Any = None,
+        excludes: Any = None,
+        max_correlation: float | None = None,
+        signs: Any = None,
         fit_intercept: bool = True,
         sigma2: float | None = None,
         ridge: float = 0.0,
@@ -234,6 +256,10 @@ class _BestSubset(_Search):
             groups=groups,
             force_in=force_in,
             force_out=force_out,
+            requires=requires,
+            excludes=excludes,
+            max_correlation=max_correlation,
+            signs=signs,
             fit_intercept=fit_intercept,
             time_limit=time_limit,
             checkpoint=checkpoint,
@@ -267,7 +293,8 @@ class BestSubsetRegressor(_Regressor, _BestSubset):
     size : int, optional
         Keep the features with the least RSS, plus any ridge's penalty, among all sets of this many or fewer.
         It takes the place of `criterion`, `cost` and `nvmax`.
-    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, ridge, cost, time_limit, checkpoint, n_jobs}
+    {nvmax, groups, force_in, force_out, requires, excludes, max_correlation, signs}
+    {fit_intercept, sigma2, ridge, cost, time_limit, checkpoint, n_jobs}
 
     Attributes
     ----------
@@ -306,7 +333,8 @@ class BestSubsetSelector(SelectorMixin, _BestSubset):  # type: ignore[misc]
     {criterion}
     size : int, optional
         As for `BestSubsetRegressor`.
-    {nvmax, groups, force_in, force_out, fit_intercept, sigma2, ridge, cost, time_limit, checkpoint, n_jobs}
+    {nvmax, groups, force_in, force_out, requires, excludes, max_correlation, signs}
+    {fit_intercept, sigma2, ridge, cost, time_limit, checkpoint, n_jobs}
 
     Examples
     --------
@@ -333,7 +361,8 @@ class BestSubsetClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
     size : int, optional
         Keep the features with the least deviance among all sets of this many or fewer. It takes the place of
         `criterion` and `nvmax`.
-    {nvmax, groups, force_in, force_out, fit_intercept, time_limit, checkpoint, n_jobs}
+    {nvmax, groups, force_in, force_out, requires, excludes, max_correlation, signs}
+    {fit_intercept, time_limit, checkpoint, n_jobs}
 
     Attributes
     ----------
@@ -462,7 +491,7 @@ class StepwiseRegressor(_Regressor):
         As for `step`.
     direction : {"both", "forward", "backward"}, default "both"
         `"backward"` starts from all the features, and the others from none.
-    {steps, alpha_in, alpha_out, fit_intercept, sigma2}
+    {steps, alpha_in, alpha_out, fit_intercept, sigma2, requires, excludes, max_correlation, signs}
 
     Examples
     --------
@@ -482,6 +511,10 @@ class StepwiseRegressor(_Regressor):
         alpha_out: float | None = None,
         fit_intercept: bool = True,
         sigma2: float | None = None,
+        requires: Any = None,
+        excludes: Any = None,
+        max_correlation: float | None = None,
+        signs: Any = None,
     ) -> None:
         self.criterion = criterion
         self.direction = direction
@@ -490,13 +523,20 @@ class StepwiseRegressor(_Regressor):
         self.alpha_out = alpha_out
         self.fit_intercept = fit_intercept
         self.sigma2 = sigma2
+        self.requires = requires
+        self.excludes = excludes
+        self.max_correlation = max_correlation
+        self.signs = signs
 
     def _select(self, x: Any, y: Floats, shared: dict[str, Any]) -> LinearModel:
         one_of(self.direction, "direction", ("both", "forward", "backward"))
         full = build_design(np.asarray(x), y, **shared)  # with our names, which are safe in a formula
         start = LinearModel(full if self.direction == "backward" else full.select([]))
         scope = "~" + "+".join(full.columns) if self.direction == "both" else None
-        rules = {name: getattr(self, name) for name in ("steps", "alpha_in", "alpha_out", "sigma2")}
-        chosen = step(start, scope, self.direction, self.criterion, **rules).model.design.columns
         named = build_design(x, y, **shared) if hasattr(x, "columns") else full
+        options = {name: getattr(self, name) for name in ("steps", "alpha_in", "alpha_out", "sigma2", *RULES)}
+        if named is not full and (rules := Rules.of(options)).given:
+            StepRules(rules, named)  # so that a mistake is told with the user's names
+            options |= rules.renamed(dict(zip(named.columns, full.columns, strict=True)))._asdict()
+        chosen = step(start, scope, self.direction, self.criterion, **options).model.design.columns
         return LinearModel(named.select(np.flatnonzero(np.isin(full.columns, chosen))), selected=True)

@@ -94,11 +94,14 @@ def all_models(
     nvmax=None,
     half_steps=0,
     ridge=0,
+    conflicts=(),
+    signs=None,
 ):
     """Terms are runs of columns of these widths. `inside` and `outside` are the forced terms' positions.
 
     `nvmax` saves time, and is only for single columns with none forced.
     `half_steps` is the most by which storing the data has moved each value of x.
+    No model holds both terms of a pair of `conflicts`. `signs` are by term, for some of one column.
     """
     n, p = x.shape
     widths = [1] * p if widths is None else list(widths)
@@ -135,11 +138,19 @@ def all_models(
         stored,
         np.inf if nvmax is None else nvmax,
     )
+    signs = signs or {}
+    signed = np.cumsum(widths)[list(signs)] - 1
     parts = [
-        (c, s, np.sqrt((r[:, :rows] ** 2).sum(1)), np.sqrt(r[:, rows:] ** 2 @ centred**2))
+        (
+            c,
+            s,
+            np.sqrt((r[:, :rows] ** 2).sum(1)),
+            np.sqrt(r[:, rows:] ** 2 @ centred**2),
+            -r[:, rows + signed] * centred[signed] * list(signs.values()),
+        )
         for c, s, r in batches
     ]
-    code, size, norm, spread = map(np.concatenate, zip(*parts, strict=True))
+    code, size, norm, spread, slopes = map(np.concatenate, zip(*parts, strict=True))
     if inside:
         code = sum(
             (code >> len(turns) - 1 - turn & 1) << len(turns) - 1 - term for turn, term in enumerate(turns)
@@ -162,9 +173,18 @@ def all_models(
     full = np.flatnonzero(allowed)[-1] if allowed.any() else 0
     sigma2 = norm[full] ** 2 / (room + 1 - size[full]) if nvmax is None and size[full] <= room else np.nan
     for j in set(range(len(widths))) - inside:
-        is_margin = np.any([has[k] for k in range(len(widths)) if j in margins[k]], axis=0)
-        allowed &= ~has[j] | is_margin | (size[np.searchsorted(code, code & ~bit[j])] < size)
+        cycle = {j, *(k for k in margins[j] if j in margins[k])}
+        is_margin = np.any([has[k] for k in set(range(len(widths))) - cycle if j in margins[k]], axis=0)
+        allowed &= (
+            ~has[j] | is_margin | (size[np.searchsorted(code, code & ~sum(bit[k] for k in cycle))] < size)
+        )
     allowed &= size <= room
+    for one, other in conflicts:
+        allowed &= ~(has[one] & has[other])
+    doubtful = np.zeros(len(code), bool)
+    for j, slope in zip(signs, slopes[order].T, strict=True):
+        allowed &= ~has[j] | (slope > error / 10) & (size[np.searchsorted(code, code & ~bit[j])] < size)
+        doubtful |= has[j] & (slope < error * 100)
 
     tie, perfect = float(100 * EPS * centred[p]), float(100 * EPS * uncentred[p])
     surely_perfect = norm + error / 8 <= perfect
@@ -174,6 +194,8 @@ def all_models(
     sigma2 = 0.0 if sigma2 >= 0 and not norm[full] else sigma2
     if (allowed & surely_perfect).any():
         allowed &= size <= size[allowed & surely_perfect].min()
+    if (allowed & doubtful).any():
+        raise Ambiguous("a coefficient is on the threshold of having a sign")
     picked = (code[allowed], size[allowed], norm[allowed], error[allowed])
     possible = sum(w for j, w in enumerate(widths) if {j, *margins[j]}.isdisjoint(outside))
     return Models(*picked, tie or 1.0, n, intercept, float(centred[p] ** 2), sigma2, possible, ridge)

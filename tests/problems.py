@@ -332,8 +332,65 @@ def _penalised(rng, options, y, ridge):
     return options
 
 
+def rules_for(rng, first, second, options, widths):
+    """Random rules, as keywords for a search. With groups of these widths, a sign is given by its column."""
+    grouped = widths is not None
+    if isinstance(first, str):
+        design = build_design(first, second, intercept=options.get("intercept", True)).standalone()
+        widths = [len(term.columns) for term in design.terms]
+    widths = np.ones(first.shape[1], int) if widths is None else widths
+    count, rules = len(widths), {}
+    while not rules:
+        if rng.random() < 0.4:
+            order, cycles = rng.permutation(count).tolist(), rng.random() < 0.2
+            places = [rng.integers(count, size=rng.integers(2, 4)) for _ in range(rng.integers(1, count + 1))]
+            lists = [
+                [order[i] for i in np.unique(some)[:: rng.choice([1, -1]) if cycles else 1]]
+                for some in places
+            ]
+            rules["requires"] = {term: needed for term, *needed in lists}
+        if rng.random() < 0.4 and count > 1:
+            sets = rng.integers(1, 4 if "requires" in rules else count + 1)
+            rules["excludes"] = [rng.permutation(count)[: rng.integers(2, 5)].tolist() for _ in range(sets)]
+        if rng.random() < 0.3:
+            rules["max_correlation"] = rng.choice([0.15, 0.31, 0.52, 0.71, 0.9, 0.999, 1])
+        if rng.random() < 0.5:
+            terms = np.flatnonzero((np.array(widths) == 1) & (rng.random(count) < rng.choice([0.3, 1])))
+            places = np.cumsum(widths)[terms] - 1 if grouped else terms
+            rules["signs"] = {int(j): int(rng.choice([-1, 1, 1])) for j in places}
+    return rules
+
+
+def plain_rules(x, widths, margins, options):
+    """The rules among a search's options, as brute.all_models takes them."""
+    widths = np.ones(x.shape[1], int) if widths is None else np.array(widths)
+    needs = [
+        {*(margins[j] if margins else ()), *options.get("requires", {}).get(j, ())}
+        for j in range(len(widths))
+    ]
+    for _ in widths:
+        needs = [some.union(*(needs[k] for k in some)) - {j} for j, some in enumerate(needs)]
+    conflicts = [pair for some in options.get("excludes", ()) for pair in itertools.combinations(some, 2)]
+    owner, grouped = np.repeat(np.arange(len(widths)), widths), "groups" in options
+    if "max_correlation" in options:
+        w = np.asarray(options.get("weights", np.ones(len(x))), np.longdouble)
+        centred = np.asarray(x, np.longdouble) - np.asarray(x)[0]
+        centred = (centred - w @ centred / w.sum()) * np.sqrt(w)[:, None]
+        unit = centred / (np.sqrt((centred**2).sum(0)) + 1e-300) * (grouped | (widths == 1)[owner])
+        conflicts += owner[
+            np.argwhere(np.triu(abs(unit.T @ unit), 1) > options["max_correlation"] + 1e-10)
+        ].tolist()
+    signs = {owner[j] if grouped else j: sign for j, sign in options.get("signs", {}).items()}
+    return {"margins": needs, "conflicts": conflicts, "signs": signs}
+
+
 def _is_impossible(models, options, margins):
     """Whether the search is right to refuse."""
+    for some in options.get("excludes", ()):
+        if any(len({j, *margins[j]} & set(some)) > 1 for j in [*some, *options.get("requires", ())]):
+            return True
+    if "ridge" in options and any(j in margins[k] for j, some in enumerate(margins) for k in some):
+        return True
     inside, criterion = options.get("force_in", ()), options.get("criterion")
     if {margin for term in inside for margin in margins[term]} & set(options.get("force_out", ())):
         return True
@@ -341,6 +398,8 @@ def _is_impossible(models, options, margins):
         return True
     room = models.n - models.intercept - (3 if criterion == "aicc" else 1)
     hi = min(options.get("nvmax", np.inf), np.inf if models.ridge else room)
+    if models.ridge and len(models.size) and not {"nvmax", "cost"} & set(options):
+        hi = max(room, options.get("nvmin", 0), models.size.min())
     if options.get("nvmin", 0) > hi:
         return True
     return not ((models.size >= options.get("nvmin", 0)) & (models.size <= hi)).any()
@@ -360,14 +419,16 @@ def check_search(first, second, options, widths=None):
     elif widths is not None:
         options = options | {"groups": np.repeat(np.arange(len(widths)), widths)}
     forced = {"inside": options.get("force_in", ()), "outside": options.get("force_out", ())}
-    known = {"widths": widths, "margins": margins, "half_steps": getattr(x, "half_steps", 0)}
+    known = {"widths": widths, "half_steps": getattr(x, "half_steps", 0)} | plain_rules(
+        x, widths, margins, options
+    )
     models = brute.all_models(np.asarray(x), y, **known, **shared, **forced, ridge=options.get("ridge", 0))
     search = fs.best_subset if "criterion" in options or "cost" in options else fs.regsubsets
     with warnings.catch_warnings(action="ignore", category=fs.FastsubsetWarning):
         try:
             result = search(first, second, **options)
         except fs.InputError:
-            if _is_impossible(models, options, margins or [()] * x.shape[1]):
+            if _is_impossible(models, options, known["margins"]):
                 return
             raise
     names = ("nvmin", "nvmax", "nbest", "criterion", "within", "cost")
@@ -375,7 +436,7 @@ def check_search(first, second, options, widths=None):
     brute.check(result, models, **({"nbest": np.inf} if "within" in options else {}) | wanted)
 
 
-def check_random_search(seed, terms, kind=None, penalty=None):
+def check_random_search(seed, terms, kind=None, penalty=None, ruled=False):
     """A random search with so many terms. `kind` is "groups", or one of KINDS or FORMULA_KINDS.
 
     `penalty` is "ridge" for a search with a ridge, by size or by cost, and "cost" for one with no ridge.
@@ -401,4 +462,6 @@ def check_random_search(seed, terms, kind=None, penalty=None):
         options = _penalised(
             rng, options, second["y"] if kind in FORMULA_KINDS else second, penalty == "ridge"
         )
+    if ruled:
+        options |= rules_for(rng, first, second, options, widths)
     check_search(first, second, options, widths)

@@ -1,6 +1,6 @@
 """Compares many random searches with brute force. It is too long for CI, so it is not a test.
 
-Usage: python tests/soak.py [COUNT] [--first SEED] [--penalty ridge|cost]
+Usage: python tests/soak.py [COUNT] [--first SEED] [--penalty ridge|cost] [--rules]
 """
 
 import argparse
@@ -18,6 +18,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("count", type=int, nargs="?", default=101_000)
 parser.add_argument("--first", type=int, default=0)
 parser.add_argument("--penalty", choices=["ridge", "cost"], help="in every search, and not just in some")
+parser.add_argument("--rules", action="store_true", help="between terms, likewise")
 args = parser.parse_args()
 solo_work, warm_from, stack_bytes = executor.SOLO_WORK, least_squares.WARM_FROM, worker.STACK_BYTES
 circuits_from, reduced_from = least_squares.CIRCUITS_FROM, margins.REDUCED_FROM
@@ -34,13 +35,18 @@ for seed in range(args.first, args.first + args.count):
     least_squares.CIRCUITS_FROM = circuits_from if rng.random() < 0.4 else 1
     margins.REDUCED_FROM = reduced_from if rng.random() < 0.2 else 1
     penalty = args.penalty or rng.choice([None, "ridge", "cost"], p=[0.75, 0.2, 0.05])
+    ruled = args.rules or rng.random() < 0.25
     try:
-        problems.check_random_search(seed, terms, penalty=penalty)
+        problems.check_random_search(seed, terms, penalty=penalty, ruled=ruled)
         agreed += 1
     except brute.Ambiguous:
         ambiguous += 1
     except Exception:
         mismatches += 1
-        print(f"seed {seed}, {terms} terms, penalty {penalty}:", traceback.format_exc(limit=-1), flush=True)
+        print(
+            f"seed {seed}, {terms} terms, penalty {penalty}, ruled {ruled}:",
+            traceback.format_exc(limit=-1),
+            flush=True,
+        )
 print(f"{agreed:,} agreed, {mismatches:,} did not, and {ambiguous:,} had no single right answer")
 sys.exit(mismatches > 0)

@@ -13,6 +13,7 @@ WHITESPACE = "whitespace"  # the delimiter that is any run of spaces and tabs
 _CRITERIA = f"{', '.join(NAMES)}, or a number: the penalty for each coefficient"
 _FAMILIES = ("gaussian", "binomial", "poisson")
 _FAMILY = "least squares (the default), or logistic or Poisson regression"
+_SIGNS = {"1": 1, "+1": 1, "+": 1, "-1": -1, "-": -1}
 _SIGMA2 = "the variance that Cp assumes (default: that of the largest model)"
 
 
@@ -22,6 +23,23 @@ class _Parser(argparse.ArgumentParser):
 
     def print_help(self, file: Any = None) -> None:
         print(self.format_help(), end="", file=file, flush=True)  # so that a closed pipe shows at once
+
+
+class _Requires(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        if len(values) < 2:
+            raise argparse.ArgumentError(self, "give a term, and then those that it needs")
+        vars(namespace).setdefault("requires", {}).setdefault(values[0], []).extend(values[1:])
+
+
+class _Signs(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        for value in values:
+            term, _, text = value.rpartition("=")
+            if not term or (sign := _SIGNS.get(text)) is None:
+                raise argparse.ArgumentError(self, f"give TERM=1 or TERM=-1, not {value!r}")
+            if vars(namespace).setdefault("signs", {}).setdefault(term, sign) != sign:
+                raise argparse.ArgumentError(self, f"{term!r} is given both signs")
 
 
 def parse(argv: Sequence[str] | None) -> dict[str, Any]:
@@ -76,6 +94,7 @@ def _search(add: Any) -> None:
     add("--by", choices=("term", "column"), help="choose whole terms (the default) or single columns")
     add("--force-in", action="extend", nargs="+", metavar="TERM", help="terms that every model holds")
     add("--force-out", action="extend", nargs="+", metavar="TERM", help="terms that no model holds")
+    _rules(add)
     add("--sigma2", type=float, help=_SIGMA2)
     add("--ridge", type=float, help="shrink the coefficients, which makes wide data provable (default: 0)")
     add("--time-limit", type=float, metavar="SECONDS", help="then report the best found, as not proved")
@@ -96,7 +115,23 @@ def _step(add: Any) -> None:
     add("--alpha-out", type=float, metavar="P", help="with p: leave above this (default: 0.10)")
     add("--sigma2", type=float, help=_SIGMA2)
     add("--steps", type=int, metavar="N", help="the most moves to take")
+    _rules(add)
     add("--trace", action="store_true", help="print each stage's candidates")
+
+
+def _rules(add: Any) -> None:
+    repeated = {"nargs": "+", "metavar": "TERM"}
+    add(
+        "--requires",
+        action=_Requires,
+        help="the first enters only with the others; may be repeated",
+        **repeated,
+    )
+    add("--excludes", action="append", help="a model holds at most one of these; may be repeated", **repeated)
+    add("--max-correlation", type=float, metavar="R", help="between any two single columns of a model")
+    add(
+        "--signs", action=_Signs, nargs="+", metavar="TERM=SIGN", help="of coefficients, as in price=-1 age=1"
+    )
 
 
 def _lm(add: Any) -> None:

@@ -1,15 +1,17 @@
-"""Which models are allowed: the columns that enter together, the terms that need others, and forced terms."""
+"""Which models are allowed: the columns that enter together, the rules between terms, and forced terms."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Floats, Ints
 from ..kernels.terms import COLUMNS, DEPENDANTS, MARGINS, Terms
+
+_NO_CONFLICTS, _NO_SIGNS = np.zeros((0, 0), np.bool_), np.zeros(0)
 
 
 def pack(masks: Bools) -> Ints:
@@ -26,12 +28,18 @@ def unpack(words: Ints, p: int) -> Bools:
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """Every column belongs to exactly one term. The arrays are shared, so nothing may write to them."""
+    """Every column belongs to exactly one term. The arrays are shared, so nothing may write to them.
+
+    A margin is any term that another needs, by the formula or by a rule. It may come before or after it.
+    """
 
     owner: Ints  # by column: its term
     needs: Ints  # rows of (term, margin): every margin of every term, however indirect
     forced: Bools  # by term: in every model, with its margins
     free: Bools  # by term: may enter; its margins are free or forced
+    # By term and term: no model holds both, with their margins. Like `signs`, it is empty if there are none.
+    conflicts: Bools = field(default_factory=_NO_CONFLICTS.view)
+    signs: Floats = field(default_factory=_NO_SIGNS.view)  # by column: that of its coefficient, or 0 for any
 
     @staticmethod
     def of(owner: Ints, needs: Ints | Sequence[tuple[int, int]], count: int) -> Constraints:
@@ -57,13 +65,46 @@ class Constraints:
         """With these terms in every model, and these in none."""
         return replace(self, forced=self.forced | inside, free=self.free & ~(inside | outside))
 
+    def excluding(self, pairs: Bools) -> Constraints:
+        """With these conflicts too, by term and term. A term inherits those of its margins."""
+        if not pairs.any():
+            return self
+        conflicts, (term, margin) = pairs | pairs.T, self.needs.T
+        for _ in range(2 * bool(len(term))):
+            np.logical_or.at(conflicts, term, conflicts[margin])
+            conflicts = conflicts.T.copy()
+        return replace(self, conflicts=conflicts | self.conflicts if len(self.conflicts) else conflicts)
+
+    def without_cycles(self) -> Constraints:
+        """Terms that need each other become one. It must have no conflicts yet."""
+        (term, margin), mutual = self.needs.T, self.mutual
+        if not mutual.any():
+            return self
+        leader = np.arange(self.count)
+        np.minimum.at(leader, term[mutual], margin[mutual])
+        kept, place = np.unique(leader, return_inverse=True)
+        needs = np.unique(place[self.needs[~mutual]], axis=0)
+        return replace(
+            self, owner=place[self.owner], needs=needs, forced=self.forced[kept], free=self.free[kept]
+        )
+
+    @property
+    def mutual(self) -> Bools:
+        """By row of `needs`: whether the margin needs the term too. No search takes such constraints."""
+        return np.isin(self.needs @ [self.count, 1], self.needs @ [1, self.count])
+
+    @property
+    def ruled(self) -> bool:
+        """Whether it has conflicts or signs."""
+        return bool(len(self.conflicts) or len(self.signs))
+
     @property
     def count(self) -> int:
         return len(self.free)
 
     @property
     def plain(self) -> bool:
-        """Whether every column can come and go alone."""
+        """Whether every column can come and go alone, but for conflicts and signs."""
         return self.count == len(self.owner) and not len(self.needs)
 
     @cached_property
@@ -81,8 +122,9 @@ class Constraints:
 
     @cached_property
     def packed(self) -> Ints:
-        """The forced columns, and the free ones."""
-        return pack(np.array([self.forced_columns, self.free_columns]))
+        """The forced columns, and the free ones that no conflict keeps out of every model."""
+        free = (self.free & ~self.barred(self.forced))[self.owner] if self.ruled else self.free_columns
+        return pack(np.array([self.forced_columns, free]))
 
     @cached_property
     def forced_positions(self) -> list[int]:
@@ -130,10 +172,23 @@ class Constraints:
         closed[self.needs[chosen[self.needs[:, 1]], 0]] = True
         return closed
 
+    def barred(self, held: Bools) -> Bools:
+        """The terms that are in conflict with a held one, or with themselves."""
+        if not len(self.conflicts):
+            return np.zeros(self.count, np.bool_)
+        barred: Bools = self.conflicts[held].any(axis=0) | self.conflicts.diagonal()
+        return barred
+
+    def reconciled(self, held: Bools, rng: np.random.Generator) -> Bools:
+        """Some terms with their margins, less a random few, so that none are in conflict."""
+        while len(rivals := np.flatnonzero(held & self.free & self.barred(held))):
+            held = held & ~self.with_dependants(np.arange(self.count) == rng.choice(rivals))
+        return held
+
     def movable(self, held: Bools) -> Bools:
-        """The terms that may enter, having all their margins, or leave, being no held term's margin."""
+        """The terms that may enter, with their margins held and no rival, or leave, being no margin."""
         term, margin = self.needs.T
-        free = np.ones(self.count, np.bool_)
+        free = held | ~self.barred(held)
         free[term[~held[term] & ~held[margin]]] = False
         free[margin[held[term] & held[margin]]] = False
         return free

@@ -14,12 +14,13 @@ from ..kernels.qr.exchange import Exchange, climb
 from ..kernels.qr.moves import Trials, change_columns, fit_response, score_moves
 from ..kernels.qr.paths import Route, follow
 from ..kernels.qr.tableau import Tableau
-from ..kernels.tolerances import TIE
+from ..kernels.tolerances import NO_SIGN, TIE
 from .constraints import Constraints
 from .qr import QR
 
 _WORK_A_CALL = 100_000_000  # multiplications; Ctrl-C is seen between calls
 _NO_INVERSE = np.zeros((0, 0))
+_NO_PART = 1e-13  # a pivot with a smaller coefficient is no part of a dependency
 
 
 def _tableau(qr: QR) -> Tableau:
@@ -140,6 +141,24 @@ class Fit:
         fit_response(self._tableau, self.rank, self.qr.p, _NO_INVERSE, 0, 0)
         scale = self.qr.scale
         return self._tableau.coef[: self.rank] * float(scale[self.qr.p]) / scale[self.pivots]
+
+    def wrong_signs(self, signs: Floats, coefficients: Floats | None = None) -> Bools:
+        """By column: whether it is held and lacks its sign, as a coefficient that is zero or aliased does.
+
+        Other `coefficients` of the pivots, such as a likelihood's, may take the place of its own.
+        """
+        pivots, scale = self.pivots, self.qr.scale
+        scaled = self.coefficients() / scale[self.qr.p] if coefficients is None else coefficients.copy()
+        scaled *= scale[pivots]
+        wrong: Bools = self.held & (signs != 0)
+        least = NO_SIGN * math.hypot(coefficients is None, *scaled[np.isfinite(scaled)])
+        right = signs[pivots] * scaled > least
+        if self.aliased:
+            shares = np.abs(self.dependencies()).max(axis=1)
+            for row in np.flatnonzero(right & (shares > _NO_PART)).tolist():
+                right[row] = self.copy().change(drop=[pivots[row]]).rank < self.rank
+        wrong[pivots[right]] = False
+        return wrong
 
     def effects(self) -> Floats:
         """Q'y: the square of each is the sum of squares that its pivot adds to those before it."""

@@ -65,7 +65,7 @@ class Sweeps(NamedTuple):
 class Run(NamedTuple):
     """One run of the search, which can stop after any sweep and go on."""
 
-    blocked: Floats  # by a term's first column: its missing margins or held dependants; NaN unless it is free
+    blocked: Floats  # by a term's first column: missing margins, held dependants and rivals; NaN if not free
     single: Floats  # by column: 0 if it is a whole term, else NaN
     barred_until: Floats  # by a term's first column
     tenure: Ints  # by move, in a cycle: for how many moves the term that it takes is barred
@@ -75,6 +75,8 @@ class Run(NamedTuple):
     found: Bools  # by size: whether one has, since this was last cleared
     models: Bools  # by size: the terms of the last that did
     scores: Floats  # scratch, by column
+    conflicts: Bools  # by term and term; empty if there are none
+    signs: Floats  # by column: the sign that its coefficient must have, or 0
 
 
 @kernel
@@ -195,6 +197,8 @@ def _flip(s: Sweeps, terms: Terms, run: Run, term: int) -> None:
         run.blocked[first_column(terms, terms.items[i])] += step
     for i in places(terms, term, DEPENDANTS):
         run.blocked[first_column(terms, terms.items[i])] -= step
+    for other in range(len(run.conflicts)):
+        run.blocked[first_column(terms, other)] += step * run.conflicts[term, other]
 
 
 @inline
@@ -249,6 +253,7 @@ def _choose(s: Sweeps, terms: Terms, run: Run, rss: float) -> int:
         score = where(enters, after * run.slope[up] + top, after * run.slope[down] + run.offset[down])
         allowed = (load(run.barred_until, c) <= now.moves) | (score < record)
         allowed &= (load(run.blocked, c) + load(run.single, c) == 0.0) & (pivot * side > _SPANNED)
+        allowed &= ~(enters & (cross * load(run.signs, c) < 0.0))
         store(run.scores, c, where(allowed, 0.0 - score, math.nan))
         best = larger(load(run.scores, c), best)
     most, chosen = largest(best), -1
@@ -270,24 +275,39 @@ def _choose(s: Sweeps, terms: Terms, run: Run, rss: float) -> int:
 
 
 @inline
+def _wrong_sign(s: Sweeps, run: Run) -> int:
+    """A held column whose coefficient has it, and if possible one that may leave; or -1."""
+    found = -1
+    for c in range(0, len(s.side), VECTOR):
+        wrong = (load(s.side, c) < 0.0) & (load(s.cross, c) * load(run.signs, c) < 0.0)
+        leaving = wrong & (load(run.blocked, c) + load(run.single, c) == 0.0)
+        if leaving:
+            return int(c + lowest_bit(leaving))
+        found = c + lowest_bit(wrong) if wrong else found
+    return int(found)
+
+
+@inline
 def _record(best: float) -> float:
     return best * (1 - _GAIN)
 
 
 @inline
 def _move(s: Sweeps, terms: Terms, run: Run) -> bool:
-    """Note the model, and flip the next term. Returns whether the run goes on."""
+    """Note the model, and flip the next term, or one with the wrong sign. Returns whether it goes on."""
     now, rss = s.counters[0], s.diagonal[len(terms.owner)]
     if not rss > 0:  # all that is left is rounding
         return False
-    if now.rank < len(run.least_rss) and rss < run.least_rss[now.rank]:
+    column = _wrong_sign(s, run)
+    if column < 0 and now.rank < len(run.least_rss) and rss < run.least_rss[now.rank]:
         run.least_rss[now.rank], run.found[now.rank] = _record(rss), True
         for term in range(len(s.held)):
             run.models[now.rank, term] = s.held[term]
     score = run.slope[now.rank] * rss + run.offset[now.rank]
-    if score < _record(now.best):
+    if column < 0 and score < _record(now.best):
         now.best, now.best_at = score, now.moves
-    column = _choose(s, terms, run, rss)
+    if column < 0 or run.blocked[column] + run.single[column] != 0:
+        column = _choose(s, terms, run, rss)
     if column < 0 or now.moves - now.best_at >= now.patience:
         return False
     term = terms.owner[column]

@@ -85,6 +85,9 @@ class ScopedGlm(ScopedModel):
     def tolerance(self) -> float:
         return tie_tolerance(self.criteria)
 
+    def _slopes(self) -> Floats:
+        return self._maximum.coef[1:]
+
     def _settle(self) -> None:
         super()._settle()
         self._maximum = maximum_of(self._own.design, self.family, self.fit.qr, self.fit.pivots, self._start)

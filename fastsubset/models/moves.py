@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -137,6 +138,26 @@ class ScopedModel:
     @property
     def scope_qr(self) -> QR:
         return self._walk.fit.qr
+
+    def after(self, term: int) -> ScopedModel:
+        """A copy that has taken a move."""
+        twin = copy.copy(self)
+        twin._walk = self._walk.copy()
+        twin.take(term)
+        return twin
+
+    def wrong_signs(self, signs: Floats) -> Bools:
+        """By term, as `signs` is: whether it is held, and its one coefficient lacks that sign."""
+        own, wrong = self._own, np.zeros(len(signs), np.bool_)
+        terms = np.flatnonzero(self.held & (signs != 0))
+        columns, by_column = own.walk.constraints.firsts[own.placed(terms)], np.zeros(own.design.p)
+        by_column[columns] = signs[terms]
+        wrong[terms] = self.fit.wrong_signs(by_column, self._slopes())[columns]
+        return wrong
+
+    def _slopes(self) -> Floats | None:
+        """Of the pivots, unless they are those of least squares."""
+        return None
 
     def take(self, term: int) -> None:
         """Drop a term if it is held, else add it."""

@@ -108,6 +108,15 @@ def qr_of(design: Design, lazily: bool = False) -> QR:
         raise error.naming(f"{name!r}{weighted}") from None
 
 
+def centred_qr(design: Design) -> QR:
+    """As with an intercept, so that its columns' products are their correlations."""
+    if design.intercept:
+        return qr_of(design)
+    if isinstance(design, ReducedDesign):
+        return _reduced_qr(design.source, design.schema.coding, True, precision_of(design))
+    return Unreduced(design.x, design.target, design.weights, True)
+
+
 def constraints_of(design: Design) -> Constraints:
     """A design's terms, all free."""
     if design.schema.plain:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from ..core.constraints import pack, unpack
@@ -100,9 +101,13 @@ def _describe(problem: Problem) -> dict[str, Any]:
         "rows": problem.qr.n,
         "columns": len(constraints.owner),
         "options": _options(problem),
-        "terms": hashlib.sha256(terms.astype("<i8").tobytes()).hexdigest(),
+        "terms": _digest(terms.astype("<i8")),
         "data": _sketch(problem).tolist(),
     }
+
+
+def _digest(values: NDArray[Any]) -> str:
+    return hashlib.sha256(values.tobytes()).hexdigest()
 
 
 def _options(problem: Problem) -> dict[str, Any]:
@@ -117,6 +122,8 @@ def _options(problem: Problem) -> dict[str, Any]:
     if problem.nbest > most_within(problem.qr.p):  # as many as `within` may list
         del options["nbest"]
     family = {} if problem.glm is None else {"family": problem.glm.family.name}
+    rules = {"excludes or max_correlation": problem.constraints.conflicts, "signs": problem.constraints.signs}
+    options |= {name: _digest(rule.astype(np.int8)) for name, rule in rules.items() if len(rule)}
     return options | family | ({} if problem.qr.intercept else {"intercept": False})
 
 

@@ -37,13 +37,13 @@ def wide_engine(problem: Problem, seconds: float) -> Wide | None:
 
 def greedy_for(problem: Problem) -> Callable[[Problem], SearchState]:
     screened = problem.method == "forward" and isinstance(problem.qr, Unreduced)
-    return wide_forward if screened else greedy_search
+    return wide_forward if screened and not problem.constraints.ruled else greedy_search
 
 
 def engine_for(problem: Problem, seconds: float = math.inf) -> AnyEngine:
     """`seconds` is the time limit, or 0 for a problem that has shown itself to be hard."""
     if problem.glm is not None:
         return Glm(problem)
-    if problem.ridge and (engine := wide_engine(problem, seconds)) is not None:
+    if problem.ridge and not problem.constraints.ruled and (engine := wide_engine(problem, seconds)):
         return engine
     return LeastSquares(problem.augmented)

@@ -36,8 +36,10 @@ def find_circuits(problem: Problem) -> list[Circuit]:
         return []
     lone = (problem.constraints.free & problem.constraints.lone)[problem.constraints.owner]
     pairs = _duplicates(qr.r[:, :p], lone)
-    pairs = [pair for pair in pairs if _round_alike(qr, pair)]
+    pairs = [pair for pair in pairs if _round_alike(qr, pair) and _ruled_alike(problem, *pair)]
     lone[[later for _, later in pairs]] = False
+    if len(conflicts := problem.constraints.conflicts):
+        lone &= ~conflicts[problem.constraints.owner].any(axis=1)
     return [*pairs, *(_wider_circuits(problem, lone) if qr.r.size * len(qr.r) < _MOST_WORK else [])]
 
 
@@ -45,6 +47,17 @@ def _round_alike(qr: QR, columns: Sequence[int]) -> bool:
     """A column with more rounding may be aliased beside some third one, where its equal is not."""
     rounding = [qr.noise[j] + qr.storage[j] for j in columns]
     return bool(max(rounding) <= max(4 * min(rounding), _QUIET))
+
+
+def _ruled_alike(problem: Problem, one: int, other: int) -> bool:
+    """Whether one duplicate keeps the rules wherever the other does."""
+    constraints, r = problem.constraints, problem.qr.r
+    if len(signs := constraints.signs) and signs[one] != signs[other] * np.sign(r[:, one] @ r[:, other]):
+        return False
+    if not len(constraints.conflicts):
+        return True
+    terms = constraints.owner[[one, other]]
+    return set(np.flatnonzero(np.not_equal(*constraints.conflicts[terms]))) <= set(terms)
 
 
 @lru_cache(maxsize=8)
@@ -68,7 +81,7 @@ def _duplicates(r: Floats, lone: Bools) -> list[tuple[int, int]]:
 
 def _wider_circuits(problem: Problem, lone: Bools) -> list[Circuit]:
     """For each column that depends on earlier ones, those that it needs."""
-    qr, forced = problem.qr, problem.constraints.forced_positions
+    qr, forced, signs = problem.qr, problem.constraints.forced_positions, problem.constraints.signs
     if np.count_nonzero(lone) > 2 * len(qr.r):  # they all depend, but in circuits too wide to matter
         return []
     fit, circuits = Fit(qr, forced + np.flatnonzero(lone).tolist()), []
@@ -81,6 +94,7 @@ def _wider_circuits(problem: Problem, lone: Bools) -> list[Circuit]:
             lone[column]
             and 2 <= len(members) <= min(problem.hi + 1, qr.n - 2)
             and balanced
+            and not (len(signs) and signs[[*others, column]].any())  # a swap changes all their coefficients
             and _round_alike(qr, members)
         ):
             residual = np.asarray(np.linalg.qr(qr.r[:, [*others, column]], mode="r"))[-1, -1]

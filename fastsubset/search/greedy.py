@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..core.constraints import Constraints, pack
 from ..core.fit import Moves, Walk
 from ..errors import Argument, InputError
@@ -31,6 +31,10 @@ class Seen(NamedTuple):
     held: Bools
     move: int = -1
 
+    def columns(self, owner: Ints) -> Bools:
+        columns: Bools = self.held[owner] ^ (owner == self.move)
+        return columns
+
 
 def greedy_search(problem: Problem) -> SearchState:
     """The best of the models that a greedy method looks at. Those that may be reported are refitted."""
@@ -38,11 +42,10 @@ def greedy_search(problem: Problem) -> SearchState:
     methods, workers = (Greedy, TreeWorker) if problem.glm is None else (GlmGreedy, GlmWorker)
     worker, unit, owner = workers.of(problem), problem.unit, problem.constraints.owner
     cutoffs = worker.incumbents.cutoffs
-    for rss, size, held, move in sorted(
-        getattr(methods(problem), problem.method)(), key=lambda seen: seen.rss
-    ):
+    for seen in sorted(getattr(methods(problem), problem.method)(), key=lambda seen: seen.rss):
+        rss, size = seen.rss, seen.size
         if size <= problem.hi and max(math.sqrt(rss / unit) - _ROUNDING, 0) ** 2 <= cutoffs[size]:
-            worker.offer(pack((held[owner] ^ (owner == move))[None]))
+            worker.offer(pack(seen.columns(owner)[None]))
     return SearchState(cutoffs, incumbents=report(worker.incumbents))
 
 
@@ -68,7 +71,7 @@ class Greedy:
         walk = Walk(self._problem.qr, self._constraints, self._forced)
         yield self._seen(walk)
         while moves := self._additions(walk):
-            if not self._constraints.plain or self._problem.glm is not None:
+            if not self._constraints.plain or self._constraints.ruled or self._problem.glm is not None:
                 walk = self._exchanged(self._shed(walk.take(self._choose(walk, moves))))
             elif len(walk.fit.climb(self._free, 1).models):
                 walk.held = walk.fit.held.copy()
@@ -79,7 +82,10 @@ class Greedy:
                 yield from self._best_moves(without, others)
 
     def backward(self) -> Iterator[Seen]:
-        """From every term, drop the one that costs least for each coefficient, idle ones first."""
+        """From every term, drop the one that costs least for each coefficient.
+
+        Idle ones go first, and then those that break a rule.
+        """
         if self._problem.saturated:
             raise InputError(
                 f"Backward elimination starts from every candidate, and {self._problem.qr.n} rows leave"
@@ -96,8 +102,38 @@ class Greedy:
             if len(idle := moves.term[moves.rank == walk.fit.rank]):
                 walk.take(idle[-1])
                 continue
-            yield from self._best_moves(walk, _only(moves, moves.rank <= self._problem.hi))
-            walk.take(self._choose(walk, moves))
+            lawful = self._lawful(walk, moves)
+            yield from self._best_moves(walk, _only(lawful, lawful.rank <= self._problem.hi))
+            if (offenders := self._offenders(walk)).any():
+                lawful = _only(moves, self._constraints.with_dependants(offenders)[moves.term])
+            walk.take(self._choose(walk, lawful if len(lawful.term) else moves))
+
+    def _offenders(self, walk: Walk) -> Bools:
+        """The held terms that are in a conflict or, if none are, that have a wrong sign."""
+        constraints = self._constraints
+        offenders = walk.held & constraints.barred(walk.held)
+        if len(constraints.signs) and not offenders.any():
+            offenders[constraints.owner[self._wrong_signs(walk)]] = True
+        return offenders
+
+    def _wrong_signs(self, walk: Walk) -> Bools:
+        return walk.fit.wrong_signs(self._constraints.signs)
+
+    def _lawful(self, walk: Walk, moves: Moves) -> Moves:
+        """Of the moves after which the model keeps the rules, at least those that `_best_moves` wants."""
+        if not (len(self._constraints.signs) or self._offenders(walk).any()):
+            return moves
+        kept, norms = np.zeros(len(moves.term), np.bool_), np.sqrt(moves.rss)
+        for rank in np.unique(moves.rank):
+            found, some = list[float](), np.flatnonzero(moves.rank == rank)
+            for i in some[norms[some].argsort(kind="stable")].tolist():
+                if len(found) >= self._problem.nbest and norms[i] > found[0] + self._tolerance:
+                    break
+                held = walk.held ^ (np.arange(len(walk.held)) == moves.term[i])
+                if not (held & self._constraints.barred(held)).any():
+                    kept[i] = not self._offenders(walk.copy().take(moves.term[i])).any()
+                    found += [norms[i]] * int(kept[i])
+        return _only(moves, kept)
 
     def _rss(self, walk: Walk) -> float:
         return walk.fit.rss
@@ -150,7 +186,9 @@ class Greedy:
         while not self._is_perfect(walk) and walk.fit.rank < self._problem.hi:
             moves, rank = self._moves(walk, self._free & ~walk.held), walk.fit.rank
             gaining = _only(moves, (rank < moves.rank) & (moves.rank <= self._problem.hi))
-            if len(gaining.term):
+            if len((lawful := self._lawful(walk, gaining)).term):
+                return lawful
+            if len(gaining.term) and self._offenders(walk).any():  # a later term may turn a forced one's sign
                 return gaining
             margins = np.intersect1d(moves.term[moves.rank == rank], self._constraints.needs[:, 1])
             if not len(margins):
@@ -163,7 +201,7 @@ class Greedy:
         for term in np.flatnonzero(self._free & walk.held & self._constraints.movable(walk.held)).tolist():
             without = walk.copy().take(term)
             moves = self._moves(without, self._free & ~walk.held)
-            yield without, _only(moves, moves.rank == walk.fit.rank)
+            yield without, self._lawful(without, _only(moves, moves.rank == walk.fit.rank))
 
     def _exchanged(self, walk: Walk) -> Walk:
         while True:

@@ -49,4 +49,7 @@ def cut(problem: Problem, subtree: Subtree, width: int, most: int) -> list[Subtr
             return [without(terms & (run == numbers[0])), *reversed(pieces)]
     widest = np.arange(len(terms)) == widths.argmax()
     held = constraints.with_margins(widest) | fixed[constraints.firsts]
-    return [without(widest), subtree._replace(fixed=packed(held), free=packed(terms & ~held))]
+    return [
+        without(widest),
+        subtree._replace(fixed=packed(held), free=packed(terms & ~held & ~constraints.barred(held))),
+    ]

@@ -70,6 +70,7 @@ class LeastSquares(TreeEngine[TreeWorker]):
         """With far more columns than rows, about every choice of all but the last three is a node."""
         added, rows = subtree.hi - subtree.fixed_count, self.problem.qr.n
         blind = subtree.free_count > 2 * rows and added > 4 + math.sqrt(rows) / 4
+        blind &= not len(self.problem.constraints.conflicts)
         if not (blind and self.problem.constraints.plain and self.worker.incumbents.cutoffs[subtree.hi] > 0):
             return 0.0
         return float(min(math.comb(subtree.free_count, added - 3), 10**30))
@@ -79,7 +80,8 @@ class LeastSquares(TreeEngine[TreeWorker]):
             self.worker.advance(0)
             compile_local_search()
         if self.problem.constraints.plain and self._lanes >= WARM_FROM:
-            self.assume(warm_start(self.problem, self.worker, guessing and self.problem.nbest > 1))
+            guessing &= self.problem.nbest > 1 and not self.problem.constraints.ruled
+            self.assume(warm_start(self.problem, self.worker, guessing))
 
     def improve(self, seconds: float | None = None) -> None:
         self._local = self._local or LocalSearch(self.problem, self.worker, self.deadline)

@@ -18,6 +18,7 @@ from ..kernels.qr.paths import COURSE, Route
 from ..kernels.qr.tableau import MOST_STORAGE
 from ..kernels.tabu import Run
 from ..kernels.tolerances import TIE
+from .greedy import Greedy
 from .incumbents import contenders
 from .problem import Problem
 from .tabu import TabuSearch
@@ -84,11 +85,12 @@ class LocalSearch:
 
     def __init__(self, problem: Problem, tree: TreeWorker, deadline: float) -> None:
         self._problem, self._inputs, self.deadline = problem, tree.inputs, deadline
-        self._incumbents, plain = tree.incumbents, problem.constraints.plain
+        self._incumbents, ruled = tree.incumbents, problem.constraints.ruled
+        plain = self._plain = problem.constraints.plain and not ruled
         first_path = self._path(problem.constraints.forced, int(problem.criterion is None))
-        self._paths = chain(first_path, self._other_paths())
+        self._paths = self._ruled_paths() if ruled else chain(first_path, self._other_paths())
         spells = chain(() if plain and deadline == math.inf else self._paths, self._restarts())
-        if not plain:  # there has been no warm start
+        if not (plain or ruled):  # there has been no warm start
             self._finish(first_path)
         self.turns = Turns(spells, 0.0 if plain else _FIRST_SECONDS)
 
@@ -157,13 +159,20 @@ class LocalSearch:
             yield from self._path(constraints.forced | constraints.free, 0) if stepwise else ()
         yield from self._path(constraints.forced, 1) if stepwise else ()
 
+    def _ruled_paths(self) -> Iterator[bool]:
+        """Forward and backward selection, by the methods that know conflicts and signs."""
+        problem, greedy = self._problem, Greedy(replace(self._problem, nbest=1))
+        descends = problem.qr.p <= _ALWAYS_DESCEND and not problem.saturated
+        for seen in chain(greedy.forward(), greedy.backward() if descends else ()):
+            yield self._offer(seen.columns(problem.constraints.owner)[None])
+
     def _restarts(self) -> Iterator[bool]:
         problem, constraints, rng = self._problem, self._problem.constraints, np.random.default_rng(0)
         free, p = constraints.free, problem.qr.p
         while True:
             sets = contenders(self._incumbents).sets
             held = unpack(rng.choice(sets), p)[constraints.firsts] if len(sets) else constraints.forced
-            brief = constraints.plain and self.deadline == math.inf and self.turns.spent < _TABU_FROM
+            brief = self._plain and self.deadline == math.inf and self.turns.spent < _TABU_FROM
             size = min(int(constraints.widths[held].sum()), problem.hi)
             near = not brief and size >= _NEAR_FROM and rng.random() < _NEAR
             lost = rng.uniform(*(_LOST_NEAR if near else _LOST_FAR))
@@ -172,14 +181,16 @@ class LocalSearch:
                 constraints.with_margins(held & ~(dropped if near else constraints.with_dependants(dropped)))
                 & free
             )
-            if brief or (constraints.plain and rng.random() < _EXCHANGE_SHARE):
+            if brief or (self._plain and rng.random() < _EXCHANGE_SHARE):
                 fit = Fit(problem.qr, constraints.forced_positions + np.flatnonzero(held).tolist())
                 yield self._offer(
                     fit.climb(free, max(0, min(problem.hi, size + _WARM_STEPS) - fit.rank)).models
                 )
             else:
                 drawn = constraints.with_margins(free & (rng.random(len(free)) < _ADDED * lost * size / p))
-                yield from self.run_tabu(constraints.forced | held | drawn, rng, size)
+                yield from self.run_tabu(
+                    constraints.reconciled(constraints.forced | held | drawn, rng), rng, size
+                )
 
     @cached_property
     def _tabu(self) -> TabuSearch:

@@ -10,11 +10,12 @@ from collections import defaultdict
 import numpy as np
 
 from ..core.constraints import Constraints
-from ..kernels.qr.tableau import MOST_STORAGE
+from ..kernels.qr.tableau import MOST_STORAGE, SURELY_ROUNDING
 from ..kernels.terms import MARGINS
 from ..kernels.tree.state import Columns
 
 REDUCED_FROM = 12  # terms; a smaller tree costs less than this step
+_NEAR_STORAGE = 8.0
 _LEAST_SPREAD = 0.03  # directions in which the margins are more collinear are left, as they would cost digits
 
 
@@ -43,7 +44,13 @@ def without_margins(columns: Columns, constraints: Constraints) -> Columns:
             if own_at.shape[1] > 1
             else np.ones((1, 1))
         )
-        r[own_at] = turn @ added
-        rounding[own_at] = np.abs(turn) @ (rounding[own_at] + np.abs(coef) @ (rounding[theirs_at] * scale))
+        added = turn @ added
+        errors = np.abs(turn) @ (rounding[own_at] + np.abs(coef) @ (rounding[theirs_at] * scale))
+        # What a rounded dependency leaves would pass for a real column, once it stood alone.
+        left = np.linalg.norm(added, axis=2)
+        sound = ((left <= SURELY_ROUNDING * errors[..., 0]) | (left > _NEAR_STORAGE * errors[..., 1])).all(
+            axis=1
+        )
+        r[own_at[sound]], rounding[own_at[sound]] = added[sound], errors[sound]
     noise, storage = rounding.T.copy()
     return Columns(r.T.copy(), noise, storage, columns.coarse)

@@ -239,6 +239,19 @@ class Problem:
                 ". A larger one may be better.",
             )
 
+    def no_model(self, where: str = "") -> InputError:
+        """For a search that has ended with none, though it has rules. `where` names the rows."""
+        parts: list[str | Argument] = [
+            f"The search{where} found no model of size {self.lo} to {self.hi} under "
+        ]
+        if conflicting := len(self.constraints.conflicts) > 0:
+            parts += [Argument("excludes"), " or ", Argument("max_correlation")]
+        if len(self.constraints.signs):
+            parts += [" and " * conflicting, Argument("signs")]
+        if self.lo > self.smallest or self.constraints.forced.any():
+            parts += [", given ", Argument("nvmin" if self.lo > self.smallest else "force_in")]
+        return InputError(*parts, ".", self.note)
+
     def _why_no_size(self) -> list[str | Argument]:
         asker = Argument("force_in" if self.lo == self.smallest else "nvmin")
         asked = f" gives size {self.lo}" if self.lo == self.smallest else f" is {self.lo}"

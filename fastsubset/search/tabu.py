@@ -47,22 +47,36 @@ class TabuSearch:
         )
         self._single = np.full(width, np.nan)
         self._single[constraints.firsts[constraints.widths == 1]] = 0
+        self._signs = np.pad(constraints.signs, (0, width - len(constraints.signs)))
 
     def run(
         self, held: Bools, slope: Floats, offset: Floats, least_rss: Floats, tenure: Ints, patience: int
     ) -> Iterator[Run]:
-        """From these terms. Yields what it has found, about every millisecond."""
+        """From terms that are in no conflict. Yields what it has found, about every millisecond."""
         constraints, sweeps, sizes = self._constraints, self._sweeps, len(least_rss)
         if len(sweeps.folded) > _FOLD_BELOW * constraints.widths[held].sum():
             sweeps = sweeps._replace(folded=sweeps.folded[:0])
         sweeps.held[:], sweeps.counters[0] = held, (0, 0, -1, 0, 0, patience, 0, 0, 0, np.inf)
         term, margin = constraints.needs.T
         blocks = np.bincount(np.append(term[~held[margin]], margin[held[term]]), minlength=len(held))
+        if len(conflicts := constraints.conflicts):
+            blocks += conflicts[held].sum(axis=0) + conflicts.diagonal()
         blocked, (barred_until, scores) = np.full_like(self._single, np.nan), np.zeros((2, len(self._single)))
         blocked[constraints.firsts[constraints.free]] = blocks[constraints.free]
         found, models = np.zeros(sizes, np.bool_), np.zeros((sizes, len(held)), np.bool_)
         run = Run(
-            blocked, self._single, barred_until, tenure, slope, offset, least_rss, found, models, scores
+            blocked,
+            self._single,
+            barred_until,
+            tenure,
+            slope,
+            offset,
+            least_rss,
+            found,
+            models,
+            scores,
+            conflicts,
+            self._signs,
         )
         while search(sweeps, constraints.terms, run, _WORK_A_CALL):
             yield run

@@ -13,8 +13,21 @@ from ..kernels.memory import borrowed, empty, padded
 from ..kernels.qr.tableau import Tableau
 from ..kernels.terms import Terms
 from ..kernels.tree.refresh import refresh_work
+from ..kernels.tree.rules import link
 from ..kernels.tree.search import advance
-from ..kernels.tree.state import METER, NODE, Columns, Incumbents, Inputs, Scratch, Search, Stack
+from ..kernels.tree.state import (
+    KERNELS,
+    METER,
+    NODE,
+    SWEPT,
+    Columns,
+    Incumbents,
+    Inputs,
+    Rules,
+    Scratch,
+    Search,
+    Stack,
+)
 from .incumbents import no_incumbents
 from .margins import without_margins
 from .problem import Problem
@@ -25,6 +38,9 @@ LEAST_LEVELS = 12  # whatever they take, since starting on a spilled node that i
 LEAST_SHARED = 500_000  # work; a smaller subtree would cost more to split than to finish
 _COSTLY_REFRESH = 2_500_000  # work; a first refresh that takes so much doubles LEAST_SHARED
 _NO_TERMS, _NO_BOUNDS = Terms(*np.zeros((3, 0), np.int64)), np.zeros(0)
+_NO_RULES = Rules(NO_MODELS.sets, np.zeros(0), np.zeros((0, 0)), NO_MODELS.size)
+_NO_SWEEPS = np.zeros(0, SWEPT), np.zeros((0, 0, 0)), np.zeros((0, 0, 0), np.int64)
+_MOST_SWEPT = 1024  # columns; with more, signs are judged a model at a time
 
 
 class TreeWorker:
@@ -33,6 +49,8 @@ class TreeWorker:
     def __init__(self, inputs: Inputs, incumbents: Incumbents, lanes: int, levels: int | None = None) -> None:
         self.inputs, self.incumbents, self._lanes = inputs, incumbents, lanes
         self.search = _allocate(self, inputs, incumbents, lanes, levels)
+        if len(inputs.rules.code):
+            link(self.search)
         self._meter = self.search.meter[0]
         self._meter["level"] = -1
         self._inherited: Floats | None = None  # the bounds of the subtree that it started on
@@ -106,7 +124,24 @@ def tree_inputs(problem: Problem, circuits: Sequence[Sequence[int]]) -> Inputs:
         sets = np.array([pack(np.bincount(circuit, minlength=qr.p) > 0) for circuit in wide])
         ends = np.array([max(circuit) for circuit in wide])
     forced, signal = constraints.packed[0], np.zeros(1, np.int64)
-    return Inputs(columns, without_margins(columns, constraints), qr.p, forced, terms, sets, ends, signal)
+    reduced, rules = (
+        without_margins(columns, constraints),
+        _rules(problem) if constraints.ruled else _NO_RULES,
+    )
+    return Inputs(columns, reduced, qr.p, forced, terms, sets, ends, signal, rules)
+
+
+def _rules(problem: Problem) -> Rules:
+    constraints, r, p = problem.constraints, problem.qr.r, problem.qr.p
+    rules = _NO_RULES._replace(signs=constraints.signs, code=np.zeros(len(KERNELS), np.int64))
+    if len(constraints.conflicts):
+        rules = rules._replace(conflicts=pack(constraints.conflicts[:, constraints.owner])[constraints.owner])
+    if len(constraints.signs) and p <= _MOST_SWEPT and problem.glm is None:
+        gram = np.zeros((p + 2, padded(p + 1)))
+        gram[: p + 1, : p + 1] = r[:, : p + 1].T @ r[:, : p + 1]
+        gram[p + 1, : p + 1] = gram.diagonal()[: p + 1]
+        rules = rules._replace(gram=gram)
+    return rules
 
 
 def _allocate(
@@ -119,6 +154,10 @@ def _allocate(
     live = np.zeros((2, levels, width + VECTOR), np.int32)
     matrices, vectors = borrowed(owner, 2 * levels + 1, square), empty(11 * levels, width)
     by_level = vectors.reshape(11, levels, width)
+    swept, sweeps, swept_sets = _NO_SWEEPS
+    if lanes and len(gram := inputs.rules.gram):
+        swept, swept_sets = np.zeros(levels, SWEPT), np.empty((levels, 3, words), np.int64)
+        sweeps = empty(levels, 2, gram.size + 2 * gram.shape[1])
     stack = Stack(
         nodes=np.zeros(levels, NODE),
         fixed=sets[2 : levels + 2],
@@ -138,6 +177,9 @@ def _allocate(
         excess=by_level[8],
         weight=by_level[9],
         unit=by_level[10],
+        swept=swept,
+        sweeps=sweeps,
+        swept_sets=swept_sets,
     )
     span = padded(inputs.p + 1)
     lines = empty(13, padded(max(inputs.p, rows) + 1))

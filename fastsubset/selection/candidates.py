@@ -27,6 +27,7 @@ from ..search.glm_data import Observations
 from ..search.least_squares import check_width
 from ..search.problem import Problem, read_options
 from .names import CandidateNames
+from .rules import Rules, cycle_of
 
 Fitted = LinearModel | GeneralizedLinearModel | RidgeModel
 
@@ -52,31 +53,38 @@ def read_candidates(arguments: Mapping[str, Any], options: Mapping[str, Any]) ->
     family = read_family(arguments["family"])
     reading |= {"borrow": bool(options.get("ridge")), "binary": family == BINOMIAL}
     groups, force_in, force_out = arguments["groups"], arguments["force_in"], arguments["force_out"]
+    rules = Rules.of(arguments)
     by_term = one_of(arguments["by"], "by", ("term", "column")) == "term"
     if groups is not None and not by_term:
         raise InputError("groups ties whole terms together, so it cannot go with by='column'.")
     if force_out is None:
         design = build_design(*pair, **reading)
-        if groups is None and force_in is None:
+        if groups is None and force_in is None and not rules.given:
             return Candidates(design, by_term, family, options)
         named = (
             CandidateNames.of_terms(design.schema, groups)
             if by_term or design.schema.coded is None  # each term is then a column
             else CandidateNames.of_columns(_columns(design.schema))
-        )
+        ).require(rules.requires)
+        schema = design.schema
         present = np.ones(len(named.constraints.owner), np.bool_)
     elif by_term:
         schema, source = read_data(*pair, **reading)
-        named = CandidateNames.of_terms(schema, groups)
+        named = CandidateNames.of_terms(schema, groups).require(rules.requires)
         present = ~named.forced(force_in, force_out)[1][named.constraints.owner]
         if source.table.borrowed and present.mean() > 0.5 and surely_finite(source.table.numbers):
             design, present = source.design(schema), np.ones_like(present)  # leaving them out would copy X
         else:
             design = design_of_terms(schema, source, present)
     else:
-        design, named, present = _without_columns(*read_data(*pair, **reading), force_out)
+        schema, source = read_data(*pair, **reading)
+        design, named, present = _without_columns(schema, source, force_out)
+        named.require(rules.requires)
     candidates = Candidates(design, by_term, family, options)
     candidates.follow(named, present, *named.forced(force_in, force_out))
+    if rules.given:
+        members = named if groups is None else CandidateNames.of_terms(schema, None)
+        candidates.obey(rules, named, members, present, options)
     return candidates
 
 
@@ -127,16 +135,46 @@ class Candidates:
             and is_wide(self.searched.x, options.get("ridge", 0.0), options.get("method", "exhaustive"))
         )
         self.constraints = constraints_of(self.searched) if by_term else Constraints.singles(self.p)
-        self._places: Ints | None = None  # each term's position in `names`, if some candidates have none
+        self._widths = self.constraints.widths  # of the members that the design has
+        self._owner: Ints | None = None  # by column: its position in `names`, unless that is its term's
 
     def follow(self, named: CandidateNames, present: Bools, inside: Bools, outside: Bools) -> None:
         """Take on groups and forced candidates. `present` marks the members that the design has."""
-        owner = named.constraints.owner[present].repeat(self.constraints.widths)  # by column: its candidate
+        owner = named.constraints.owner[present].repeat(self._widths)  # by column: its candidate
         places = np.bincount(owner).nonzero()[0]
         needs = named.constraints.needs[~outside[named.constraints.needs[:, 0]]]
         constraints = Constraints.of(places.searchsorted(owner), places.searchsorted(needs), len(places))
         self.names, self.constraints = named.names, constraints.forcing(inside[places], outside[places])
-        self._places = None if present.all() else places
+        self._owner = None if present.all() else owner
+
+    def obey(
+        self,
+        rules: Rules,
+        named: CandidateNames,
+        members: CandidateNames,
+        present: Bools,
+        options: Mapping[str, Any],
+    ) -> None:
+        """After `follow`: take on the rules between terms."""
+        member, ridge = np.flatnonzero(present).repeat(self._widths), "ridge" in options
+        self._owner = named.constraints.owner[member]
+        constraints = self.constraints.without_cycles()
+        if ridge and constraints is not self.constraints:
+            raise InputError(
+                *cycle_of(self.constraints, named, self._owner),
+                ", so they enter as one. Say with groups that the ",
+                Argument("ridge"),
+                " is to shrink them as one.",
+            )
+        if self.family is not None and (beyond := [name for name in rules.given if name != "requires"]):
+            raise InputError(Argument(beyond[0]), " is for least squares, not this ", Argument("family"), ".")
+        if (beyond := [name for name in rules.given if name != "requires"]) and ridge:
+            if self.p > _MOST_WITH_RIDGE:
+                raise InputError(
+                    "With a ridge, ", Argument(beyond[0]), f" takes at most {_MOST_WITH_RIDGE:,} columns."
+                )
+            self.wide = is_sparse(self.searched.x)
+        self.constraints = rules.impose(constraints, self.searched, named, members, member)
 
     @cached_property
     def names(self) -> list[str]:
@@ -189,11 +227,10 @@ class Candidates:
 
     def held(self, columns: Bools) -> Bools:
         """From masks over the columns, on the last axis, to masks over the candidates."""
-        terms = columns if self.constraints.count == self.p else columns[..., self.constraints.firsts]
-        if self._places is None:
-            return terms
-        held = np.zeros((*terms.shape[:-1], len(self.names)), np.bool_)
-        held[..., self._places] = terms
+        if self._owner is None:
+            return columns if self.constraints.count == self.p else columns[..., self.constraints.firsts]
+        held = np.zeros((*columns.shape[:-1], len(self.names)), np.bool_)
+        held[..., self._owner] = columns
         return held
 
     def model(self, problem: Problem, held: Bools) -> Fitted:

@@ -29,6 +29,8 @@ class Curve(NamedTuple):
     @classmethod
     def of(cls, asked: Problem, problem: Problem, executor: Executor) -> Curve:
         state = executor.solve(problem, hints=fallback(problem, executor))
+        if not len(state.incumbents.size) and problem.constraints.ruled:
+            raise problem.no_model()
         if not len(state.incumbents.size):
             raise InputError(
                 f"The search found no model of a size from {problem.lo} to {problem.hi}.", problem.note
@@ -65,6 +67,8 @@ def _score(curve: Curve, fold: Fold, executor: Executor, hints: Ints | None) -> 
         reached = _sizes_on_all_rows(curve.problem, models, ranks)
         if (reached <= sizes[0]).any():
             break
+    if not len(sets):
+        raise problem.no_model(" of a fold")
     order = np.lexsort((-rss, reached))
     chosen = order[(reached[order].searchsorted(sizes, side="right") - 1).clip(0)]
     return mean_errors(problem, models, ranks, fold.test)[chosen], state

@@ -1,8 +1,9 @@
-"""The candidates by name: how `groups` makes them of terms, and which of them are forced in or out."""
+"""The candidates by name: how `groups` makes them of terms, which need others, and which are forced."""
 
 from __future__ import annotations
 
 import numbers
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any
@@ -24,6 +25,7 @@ class CandidateNames:
         self.names = list(names)
         self.constraints = constraints  # a term for each candidate, whose columns are its members
         self._places = {**aliases, **{name: j for j, name in enumerate(names)}}
+        self.requiring = np.zeros(len(self.names), np.bool_)  # those that `requires` gives margins
 
     @classmethod
     def of_terms(cls, schema: Schema, groups: Any) -> CandidateNames:
@@ -54,21 +56,53 @@ class CandidateNames:
             names += own
         return cls(names, Constraints.singles(len(names)), aliases)
 
+    def require(self, requires: Any) -> CandidateNames:
+        """Add margins, after which some candidates may need each other. Returns these names."""
+        if requires is None:
+            return self
+        if not hasattr(requires, "items"):
+            raise InputError(
+                Argument("requires"), f" must be a dict such as {{'b': ['a']}}, not {requires!r}."
+            )
+        direct = defaultdict[int, set[int]](set)
+        for term, margin in self.constraints.needs.tolist():
+            direct[term].add(margin)
+        for name, needed in requires.items():
+            margins = np.flatnonzero(self.chosen(needed, "requires")).tolist()
+            for term in np.flatnonzero(self.chosen([name], "requires")).tolist():
+                direct[term].update(margins)
+                self.requiring[term] = True
+        needs = [
+            (term, margin) for term in sorted(direct) for margin in sorted(_reached(direct, term) - {term})
+        ]
+        self.constraints = Constraints.of(self.constraints.owner, needs, self.constraints.count)
+        return self
+
     def forced(self, force_in: Any, force_out: Any) -> tuple[Bools, Bools]:
         """Masks of the candidates that every model holds, and that none does."""
-        inside = self.constraints.with_margins(self._chosen(force_in, "force_in"))
-        outside = self._chosen(force_out, "force_out")
+        inside = self.constraints.with_margins(asked := self.chosen(force_in, "force_in"))
+        outside = self.chosen(force_out, "force_out")
         if (inside & outside).any():
-            name = self.names[(inside & outside).argmax()]
+            both = np.arange(len(inside)) == (inside & outside).argmax()
+            name, cause = (
+                self.names[both.argmax()],
+                self.constraints.with_dependants(both) & inside & self.requiring,
+            )
+            ruled = cause.any() and not (asked & both).any()
             raise InputError(
                 Argument("force_out"),
                 f" names {name!r}, which ",
                 Argument("force_in"),
-                " puts in every model.",
+                " puts in every model",
+                *(
+                    [f", since {self.names[cause.argmax()]!r} ", Argument("requires"), " it."]
+                    if ruled
+                    else "."
+                ),
             )
         return inside, self.constraints.with_dependants(outside)
 
-    def _chosen(self, given: Any, argument: str) -> Bools:
+    def chosen(self, given: Any, argument: str) -> Bools:
         mask = np.zeros(len(self.names), np.bool_)
         for item in _items(given, len(mask), argument):
             mask[_position(item, self._places, len(mask), argument)] = True
@@ -177,16 +211,23 @@ def _named_groups(groups: list[Any], labels: list[str]) -> dict[Any, Any]:
     return named
 
 
+def _reached(direct: Mapping[int, set[int]], start: int) -> set[int]:
+    """A candidate, and all that it needs however indirectly."""
+    reached, news = set[int](), {start}
+    while news := news - reached:
+        reached |= news
+        news = set[int]().union(*(direct.get(other, ()) for other in news))
+    return reached
+
+
 def _marginal_groups(groups: list[list[int]], terms: Sequence[Term]) -> Constraints:
     """A group needs those that hold its terms' margins. Groups that need each other are merged."""
     owner = {term: g for g, members in enumerate(groups) for term in members}
-    direct = [{owner[margin] for term in members for margin in terms[term].margins} for members in groups]
-    needs = [{g} for g in range(len(groups))]
-    for g, reached in enumerate(needs):
-        news = direct[g]
-        while news := news - reached:
-            reached |= news
-            news = set[int]().union(*(direct[other] for other in news))
+    direct = {
+        g: {owner[margin] for term in members for margin in terms[term].margins}
+        for g, members in enumerate(groups)
+    }
+    needs = [_reached(direct, g) for g in direct]
     leader = [min(other for other in reached if g in needs[other]) for g, reached in enumerate(needs)]
     merged: dict[int, list[int]] = {}
     for first, members in zip(leader, groups, strict=True):

@@ -547,6 +547,8 @@ def solved(
             "The time limit ended the search. These are the best models found; `proved` and `bound` say what"
             " is sure, and `resume` goes on."
         )
+    elif not len(size) and problem.constraints.ruled:
+        raise problem.no_model()
     elif not len(size):
         cause = "the candidates make" if problem.method == "exhaustive" else "the search found"
         allowed = f" allow sizes {problem.lo} to {problem.hi}, but {cause} none."

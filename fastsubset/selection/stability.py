@@ -57,6 +57,10 @@ def stability(
     groups: Any = None,
     force_in: Any = None,
     force_out: Any = None,
+    requires: Any = None,
+    excludes: Any = None,
+    max_correlation: float | None = None,
+    signs: Any = None,
     weights: Any = None,
     subset: Any = None,
     intercept: bool = True,
@@ -78,7 +82,8 @@ def stability(
     {random_state, nvmax, nvmin}
     method : {"exhaustive", "forward", "backward", "seqrep"}, default "exhaustive"
         As in `regsubsets`. The criterion chooses among the models that a greedy method looks at.
-    {by, groups, force_in, force_out, weights, subset, intercept, sigma2, ridge, cost}
+    {by, groups, force_in, force_out, requires, excludes, max_correlation, signs}
+    {weights, subset, intercept, sigma2, ridge, cost}
     time_limit : float, optional
         Seconds for each resample. One that runs out of them counts the best model found, with a warning.
     {n_jobs, executor, progress}
@@ -157,6 +162,8 @@ def choose_on_resample(
         sets, size, rss = (state := executor.solve(posed, hints=fallback(posed, executor))).incumbents
         if len(size):
             break
+    else:
+        raise posed.no_model(" of a resample")
     capped = (
         rss[0]
         and size[0] == hi

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from ..models.estimates import rss_of
 from ..models.glm_moves import in_scope
 from ..models.moves import STAY, Neighbours, ScopedModel, headings
 from ..tables import criterion_column, frame
+from .rules import Rules
+from .step_rules import StepRules
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,6 +61,10 @@ def step(
     alpha_in: float | None = None,
     alpha_out: float | None = None,
     sigma2: float | None = None,
+    requires: Any = None,
+    excludes: Any = None,
+    max_correlation: float | None = None,
+    signs: Any = None,
 ) -> Stepwise[Fitted]:
     """Select a model by adding or dropping one term at a time, for as long as that helps.
 
@@ -80,11 +86,16 @@ def step(
         least squares.
     trace : bool, default False
         Print each stage's candidates, as R does.
-    {steps, alpha_in, alpha_out, sigma2}
+    {steps, alpha_in, alpha_out, sigma2, requires, excludes, max_correlation, signs}
 
     Returns
     -------
     Stepwise
+
+    Notes
+    -----
+    A move is open only if the model keeps the rules between terms after it. If the first model breaks one,
+    the path begins by dropping terms that do so, in the order that the criterion prefers.
 
     See Also
     --------
@@ -109,6 +120,8 @@ def step(
             ".",
             missing_note(design.missing),
         )
+    if (rules := Rules(requires, excludes, max_correlation, signs)).given:
+        state = state._replace(rules=StepRules(rules, design))
     rule = _read_rule(state, criterion, alpha_in, alpha_out, sigma2)
     stages: list[Stage] = []
     for stage in _walk(state, rule, most):
@@ -133,6 +146,14 @@ def _walk(state: StepState, rule: Rule, steps: float) -> Iterator[Stage]:
     current = state.current
     seen = {current.held.tobytes()}
     while True:
+        if state.rules is not None and (offenders := state.rules.offenders(current)).any():
+            neighbours = current.neighbours(state.may_leave & offenders)
+            if len(neighbours.term) == 1 or len(seen) > steps:
+                raise state.rules.unmended(current)
+            yield Stage(tuple(current.terms), neighbours, row := rule.choose(neighbours, must_drop=True))
+            current.take(int(neighbours.term[row]))
+            seen.add(current.held.tobytes())
+            continue
         terms, neighbours = tuple(current.terms), _open_moves(state)
         if state.has_variance and not neighbours.deviance[0]:
             warn("The model fits perfectly, so the path ends there.")
@@ -169,7 +190,8 @@ def _move(current: ScopedModel, neighbours: Neighbours, rule: Rule) -> int:
 
 def _open_moves(state: StepState) -> Neighbours:
     """A term may enter only if it adds rank, and leaves any variance a degree of freedom."""
-    neighbours = state.current.neighbours(state.allowed)
+    allowed = state.allowed if state.rules is None else state.rules.open_moves(state.current, state.allowed)
+    neighbours = state.current.neighbours(allowed)
     enters = (neighbours.df > 0) & (neighbours.rank <= state.most_rank)
     return neighbours[enters | neighbours.leaving | (neighbours.term == STAY)]
 
@@ -180,6 +202,7 @@ class StepState(NamedTuple):
     current: ScopedModel
     may_enter: Bools  # by term of the scope
     may_leave: Bools
+    rules: StepRules | None = None
 
     @property
     def allowed(self) -> Bools:
@@ -235,21 +258,22 @@ class Rule:
     alpha_in: float = _ALPHA_IN
     alpha_out: float = _ALPHA_OUT
 
-    def choose(self, neighbours: Neighbours) -> int:
+    def choose(self, neighbours: Neighbours, must_drop: bool = False) -> int:
         """The row of the move to take, or 0 to stay. Bounds flatter, so only a winner's needs refining."""
-        while neighbours.refine(row := self._favourite(neighbours)):
+        while neighbours.refine(row := self._favourite(neighbours, must_drop)):
             pass
         return row
 
-    def _favourite(self, neighbours: Neighbours) -> int:
+    def _favourite(self, neighbours: Neighbours, must_drop: bool) -> int:
         """As in R, the last term that adds no rank goes first."""
         if len(idle := np.flatnonzero(neighbours.leaving & (neighbours.df == 0))):
             return int(idle[-1])
         if self.criterion is None:
             loss, due = self._by_tests(neighbours)
-            return self._best(neighbours, loss, due)
-        loss = self.criteria.loss(self.criterion, neighbours.deviance, neighbours.rank)
-        return self._best(neighbours, loss, (loss < loss[0]) | (neighbours.leaving & (loss == loss[0])))
+        else:
+            loss = self.criteria.loss(self.criterion, neighbours.deviance, neighbours.rank)
+            due = (loss < loss[0]) | (neighbours.leaving & (loss == loss[0]))
+        return self._best(neighbours, loss, neighbours.leaving if must_drop else due)
 
     def order(self, neighbours: Neighbours) -> Ints:
         """The rows from best to worst, so that the moves that would help come before staying."""

@@ -29,6 +29,10 @@ def regsubsets(
     groups: Any = None,
     force_in: Any = None,
     force_out: Any = None,
+    requires: Any = None,
+    excludes: Any = None,
+    max_correlation: float | None = None,
+    signs: Any = None,
     weights: Any = None,
     subset: Any = None,
     intercept: bool = True,
@@ -49,7 +53,8 @@ def regsubsets(
     {formula, data, X, y, family, nvmax, nvmin}
     nbest : int, default 1
         How many models of each size to find.
-    {method, by, groups, force_in, force_out, weights, subset, intercept, sigma2, ridge}
+    {method, by, groups, force_in, force_out, requires, excludes, max_correlation, signs}
+    {weights, subset, intercept, sigma2, ridge}
     {time_limit, checkpoint, n_jobs, executor, progress}
 
     Returns
@@ -92,6 +97,10 @@ def best_subset(
     groups: Any = None,
     force_in: Any = None,
     force_out: Any = None,
+    requires: Any = None,
+    excludes: Any = None,
+    max_correlation: float | None = None,
+    signs: Any = None,
     weights: Any = None,
     subset: Any = None,
     intercept: bool = True,
@@ -116,7 +125,8 @@ def best_subset(
     within : float, optional
         List every model whose criterion is at most this far from the best, with its Akaike weight. With
         `cost`, it is in the units of the RSS, and there are no weights.
-    {nvmax, nvmin, by, groups, force_in, force_out, weights, subset, intercept, sigma2, ridge, cost}
+    {nvmax, nvmin, by, groups, force_in, force_out, requires, excludes, max_correlation, signs}
+    {weights, subset, intercept, sigma2, ridge, cost}
     {time_limit, checkpoint, n_jobs, executor, progress}
 
     Returns

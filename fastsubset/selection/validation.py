@@ -46,6 +46,10 @@ def cross_validate(
     groups: Any = None,
     force_in: Any = None,
     force_out: Any = None,
+    requires: Any = None,
+    excludes: Any = None,
+    max_correlation: float | None = None,
+    signs: Any = None,
     weights: Any = None,
     subset: Any = None,
     intercept: bool = True,
@@ -66,7 +70,8 @@ def cross_validate(
     cv_groups : str or array_like of shape (n,), optional
         A column's name, or one label a row. Rows with the same label share a fold. A splitter is given the
         labels as its `groups`.
-    {random_state, nvmax, nvmin, method, by, groups, force_in, force_out, weights, subset, intercept}
+    {random_state, nvmax, nvmin, method, by, groups, force_in, force_out}
+    {requires, excludes, max_correlation, signs, weights, subset, intercept}
     ridge : float or list of float, default 0
         As in `regsubsets`. Given a list, every size is tested at each ridge, on the same folds.
     time_limit : float, optional

@@ -120,6 +120,39 @@ def inline(function: Function) -> Function:
     return _internal(function, "alwaysinline")
 
 
+def address_of(function: Callable[..., bool]) -> Callable[..., int]:
+    """Makes a primitive that takes a kernel's arguments, and gives the address of that kernel for `call_at`.
+
+    The kernel is then compiled with the entry that asks for its address, and not with those that call it.
+    """
+
+    def define(_: Any, *args: Any) -> Any:
+        callee = _translate(function, tuple(map(_widened, args)), None)
+
+        def emit(context: Any, builder: Any, *_: Any) -> Any:
+            context.add_linking_libs([callee.library, *dict.fromkeys(callee.library._linking_libraries)])
+            return builder.ptrtoint(context.declare_function(builder.module, callee.fndesc), cgutils.intp_t)
+
+        return types.intp(*args), emit
+
+    return cast(Callable[..., int], _primitive_like(function, define))
+
+
+def _define_call_at(_: Any, address: Any, arguments: Any) -> Any:
+    kinds = tuple(map(_widened, arguments))
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        convention, given = context.call_conv, cgutils.unpack_tuple(builder, args[1])
+        callee = builder.inttoptr(args[0], convention.get_function_type(types.boolean, kinds).as_pointer())
+        values = [context.cast(builder, *cast) for cast in zip(given, arguments, kinds, strict=True)]
+        return convention.call_function(builder, callee, types.boolean, kinds, values)[1]
+
+    return types.boolean(address, arguments), emit
+
+
+call_at: Callable[[int, tuple[Any, ...]], bool] = intrinsic(_define_call_at)  # an address, and the arguments
+
+
 def _internal(function: Function, attribute: str | None) -> Function:
     """Let kernels call a function, which is optimised and assembled only as part of an entry kernel.
 
@@ -137,6 +170,11 @@ def _internal(function: Function, attribute: str | None) -> Function:
 
         return callee.signature, call
 
+    return _primitive_like(function, define)
+
+
+def _primitive_like(function: Function, define: Callable[..., Any]) -> Function:
+    """With the function's name and parameters."""
     first = inspect.Parameter("typing_context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
     vars(define)["__signature__"] = inspect.Signature(
         [first, *inspect.signature(function).parameters.values()]

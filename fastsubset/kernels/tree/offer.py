@@ -6,15 +6,15 @@ bit whichever thread or path of the tree came upon it.
 
 import math
 
-from ..compiler.jit import cold, inline, kernel
+from ..compiler.jit import call_at, cold, inline, kernel
 from ..compiler.simd import VECTOR, load, lowest_bit, ramp, store, where
 from ..compiler.views import matrix_in, views
 from ..memory import row_length
 from ..qr.tableau import Tableau, enter, regress, unexplained
 from ..terms import DEPENDANTS, first_column, places
 from .incumbents import NEARLY_PERFECT, is_best, record
-from .sets import count, has, has_terms, remove_columns, union
-from .state import EPS, Columns, Search, Set
+from .sets import count, has, has_rules, has_terms, remove_columns, union
+from .state import ADMITS, EPS, Columns, Search, Set
 
 QR_ERROR = 8 * EPS  # what rounding in the QR factor's transformations can do to a column
 _FELT = 0.25  # the share of such an error that can lie along the residual, and so change its norm
@@ -118,16 +118,16 @@ def shed_idle_term(s: Search, columns: Set, rank: int) -> bool:
 
 
 @kernel
-def offer(s: Search, columns: Set) -> None:
+def offer(s: Search, columns: Set) -> bool:
     """Fit a set of whole terms with their margins, and make it an incumbent if it is good enough.
 
-    Terms that add no rank are first removed from the set.
+    Terms that add no rank are first removed from the set. Returns False if only a rule kept it out.
 
     A model is ranked by its residual norm plus that norm's rounding error. That is no less than the
     norm under any slight change of the QR factor, so no bound from another QR factorisation can exceed it.
     """
     if is_best(s.incumbents, columns, count(columns)):
-        return
+        return True
     while True:
         rank, aliased, rss, error = fit(s, columns)
         norm = math.sqrt(rss)
@@ -138,8 +138,11 @@ def offer(s: Search, columns: Set) -> None:
             or norm * norm > s.incumbents.proved[rank]
             or (aliased and not has_terms(s))
         ):
-            return
+            return True
         if not (aliased and shed_idle_term(s, columns, rank)):
             break
+    if has_rules(s) and not call_at(s.inputs.rules.code[ADMITS], (s, columns, rank, error)):
+        return False
     record(s.incumbents, columns, rank, rss if rank else 1.0, norm)  # exactly the TSS, if empty
     s.meter[0].work += s.incumbents.nbest // VECTOR
+    return True

@@ -3,12 +3,12 @@
 import math
 
 from ...arrays import Floats
-from ..compiler.jit import cold, kernel
+from ..compiler.jit import call_at, cold, kernel
 from ..compiler.simd import VECTOR, count_bits, larger, load, lowest_bit, ramp, splat, store, where
 from .matrices import square_in
 from .offer import offer
-from .sets import add_lane, union
-from .state import Search
+from .sets import add_lane, has_rules, union
+from .state import SCREEN, Search
 
 
 @cold
@@ -23,7 +23,8 @@ def offer_near(s: Search, level: int, with_free: bool, one: int, other: int) -> 
         add_lane(s, level, columns, one)
     if other >= 0:
         add_lane(s, level, columns, other)
-    offer(s, columns)
+    if not has_rules(s) or call_at(s.inputs.rules.code[SCREEN], (s, level, columns)):
+        offer(s, columns)
 
 
 @kernel

@@ -8,7 +8,7 @@ or when every model of that size that might beat the cutoff has been offered.
 import math
 
 from ...arrays import Floats, Ints
-from ..compiler.jit import inline, kernel, typed_once
+from ..compiler.jit import call_at, inline, kernel, typed_once
 from ..compiler.simd import VECTOR, load, splat, store, total, where
 from ..compiler.views import views
 from .branch import branch, catch_up, choose_lane
@@ -17,7 +17,8 @@ from .offer import offer
 from .perspective import bound_open_nodes, note_memberships, relax, relaxed_bound
 from .refresh import refresh, refresh_cost
 from .scans import offer_near, scan_pairs, scan_singles
-from .state import SHARE, STOP, Search
+from .sets import has_rules
+from .state import NARROW, SHARE, STEER, STOP, Search
 from .terms import choose_term, close_by_knapsack, is_compound
 from .ties import CROWDED, close_orthogonal, crowded_cutoffs
 
@@ -147,6 +148,8 @@ def work(s: Search, budget: int) -> bool:
             break
         node = nodes[level]
         fresh = node.stale
+        if has_rules(s) and node.lo <= node.hi:
+            node.behind |= call_at(s.inputs.rules.code[NARROW], (s, level))
         if fresh and node.lo <= node.hi:
             refresh(s, level)
         if node.behind and node.lo <= node.hi:
@@ -165,6 +168,8 @@ def work(s: Search, budget: int) -> bool:
         elif level + 1 == len(nodes):
             return True
         else:
+            if has_rules(s):
+                call_at(s.inputs.rules.code[STEER], (s, level))
             branch(s, level, choose_term(s, level) if node.compound else choose_lane(s, level))
             meter.level += 1
     return False

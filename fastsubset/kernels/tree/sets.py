@@ -13,6 +13,12 @@ def has_terms(s: Search) -> bool:
 
 
 @inline
+def has_rules(s: Search) -> bool:
+    """Whether the problem has conflicts or signs."""
+    return len(s.inputs.rules.code) > 0
+
+
+@inline
 def term_of(s: Search, level: int, lane: int) -> int:
     return int(s.inputs.terms.owner[s.stack.column[s.stack.nodes[level].frame, lane]])
 

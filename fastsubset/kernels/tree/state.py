@@ -25,6 +25,18 @@ class Columns(NamedTuple):
     coarse: bool
 
 
+NARROW, STEER, SCREEN, ADMITS = KERNELS = range(4)
+
+
+class Rules(NamedTuple):
+    """See rules.py. What a problem does not need is empty."""
+
+    conflicts: Ints  # by column: the Set of those that no model holds beside it
+    signs: Floats  # by column: 1, −1, or 0 for either
+    gram: Floats  # for the signs: the cross-products of [X y], and then their diagonal
+    code: Ints  # the address of each of the KERNELS
+
+
 class Inputs(NamedTuple):
     """What all threads read."""
 
@@ -36,6 +48,7 @@ class Inputs(NamedTuple):
     circuits: Ints  # Sets of single columns, in which each is a combination of the others
     circuit_ends: Ints  # the last column of each
     signal: Ints  # one number, which the driver sets to call the threads back early
+    rules: Rules
 
 
 ENTRY = np.dtype(
@@ -97,6 +110,16 @@ NODE = np.dtype(
     ],
     align=True,
 )
+SWEPT = np.dtype(  # see signs.py
+    [
+        ("least_at", np.int64),  # the level that holds the matrix of the node's least model
+        ("largest_at", np.int64),
+        ("frame", np.int64),  # the level at which they were last made afresh
+        ("doubt", float),  # their rounding, as a share
+        ("usable", np.bool_),
+    ],
+    align=True,
+)
 METER = np.dtype(
     [
         ("level", np.int64),  # the open nodes are at levels `bottom` to `level`
@@ -135,6 +158,9 @@ class Stack(NamedTuple):
     untracked: Floats  # by frame: 1 for a lane that H knows nothing about, and else 0
     weight: Floats  # by frame: for a lead, the least that its term adds to a model's size; else 0
     unit: Floats  # by frame: 1 / √weight
+    swept: Records  # SWEPT; this and the rest have no levels unless there are signs
+    sweeps: Floats  # two matrices
+    swept_sets: Ints  # the Set that each is swept on; by frame, that of the columns in a dependency
 
 
 class Scratch(NamedTuple):

@@ -74,8 +74,7 @@ def _settle(s: Search, level: int, size: int) -> bool:
         if places > 0 if tied else effects[k] > last:
             add_lane(s, level, columns, s.stack.live[level, k])
             places -= tied
-    offer(s, columns)
-    return outranked(s.incumbents, columns, size) >= s.incumbents.nbest - 1
+    return offer(s, columns) and outranked(s.incumbents, columns, size) >= s.incumbents.nbest - 1
 
 
 @cold
