@@ -62,6 +62,16 @@ def test_the_star_table_from_a_new_process():
         ("best", "--criterion cp --within 2 --time-limit 600", {"criterion": "cp", "within": 2}),
         ("subsets", "--ridge 0.1 --nvmax 3", {"ridge": 0.1, "nvmax": 3}),
         ("best", "--ridge 0.1 --cost 12 --nbest 2", {"ridge": 0.1, "cost": 12, "nbest": 2}),
+        (
+            "subsets",
+            "--requires wt drat --requires wt vs --excludes am qsec --max-correlation .85 --signs cyl=1 hp=-",
+            {
+                "requires": {"wt": ["drat", "vs"]},
+                "excludes": [("am", "qsec")],
+                "max_correlation": 0.85,
+                "signs": {"cyl": 1, "hp": -1},
+            },
+        ),
         ("best", "--criterion ebic", {"criterion": "ebic"}),
         ("best", "--criterion 4 --nbest 3", {"criterion": 4, "nbest": 3}),
     ],

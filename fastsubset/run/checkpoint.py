@@ -142,7 +142,11 @@ def _sketch(problem: Problem) -> Floats:
 
 
 def _difference(stored: dict[str, Any], own: dict[str, Any]) -> str:
-    names = {"rows": "number of rows", "columns": "number of columns", "terms": "terms or forced terms"}
+    names = {
+        "rows": "number of rows",
+        "columns": "number of columns",
+        "terms": "terms, forced terms or requires",
+    }
     for key, name in names.items():
         if stored[key] != own[key]:
             return name

@@ -43,6 +43,11 @@ def test_awkward_data(client, eager, kind, verb, options):
     check(client, verb, *getattr(problems, kind)(np.random.default_rng(1), 45, 22), **options)
 
 
+def test_rules(client, eager):
+    x, y = problems.correlated(np.random.default_rng(1), 45, 22)
+    check(client, fs.regsubsets, x, y, signs=[1, 0] * 11, max_correlation=0.7, requires={1: 7})
+
+
 def test_terms(client, eager):
     cars = fs.datasets.load("mtcars")
     check(client, fs.regsubsets, "mpg ~ (factor(cyl) + wt + hp + qsec)^2 + drat", cars, nbest=2)
