@@ -115,8 +115,8 @@ def check_search(first, second, family, options, widths=None):
     known = {
         "inside": options.get("force_in", ()),
         "outside": options.get("force_out", ()),
-        "margins": margins,
-    }
+    } | problems.plain_rules(x, widths, margins, options)
+    margins = known["margins"]
     noise = np.random.default_rng(0).standard_normal(n)
     models = brute.all_models(
         np.asarray(x), noise, widths=widths, half_steps=getattr(x, "half_steps", 0), **known, **shared
@@ -127,9 +127,7 @@ def check_search(first, second, family, options, widths=None):
             found = search(first, second, family, options)
         except fs.InputError as error:
             models.n += criterion == "aicc"  # there is no variance to count
-            if "converge" not in str(error) and problems._is_impossible(
-                models, options, margins or [()] * len(widths)
-            ):
+            if "converge" not in str(error) and problems._is_impossible(models, options, margins):
                 return
             raise
     codes, sizes, values = found
@@ -160,7 +158,7 @@ def check_search(first, second, family, options, widths=None):
     pool &= size <= size[pool & perfect].min(initial=size.max())
     outside = np.zeros(len(widths), bool)
     for term in known["outside"]:
-        outside |= [j == term or (margins is not None and term in margins[j]) for j in range(len(widths))]
+        outside |= [j == term or term in margins[j] for j in range(len(widths))]
     score = deviance + _penalty(criterion, size, n, intercept, widths[~outside].sum())
     if criterion == "ebic" and perfect.any():
         raise brute.Ambiguous("EBIC can favour a model larger than a perfect one, where a search stops")
@@ -253,7 +251,7 @@ def _response(rng, signal):
     return "poisson", 1.0 * rng.poisson(np.exp(level + eta.clip(-8, 8) / 2)), None
 
 
-def random_search(seed, terms, kind=None, rows=120):
+def random_search(seed, terms, kind=None, rows=120, ruled=False):
     """The data, family, options and groups' widths. `kind` is "groups", or one of KINDS or FORMULA_KINDS."""
     rng = np.random.default_rng(seed)
     kinds = [*KINDS, *["groups", "formula", "survey"] * 3, "factorial"]
@@ -278,16 +276,19 @@ def random_search(seed, terms, kind=None, rows=120):
         first += " + offset(exposure)" * (rng.random() < 0.4)
     if widths is not None:
         options["groups"] = np.repeat(np.arange(len(widths)), widths)
+    if ruled:
+        options |= problems.rules_for(rng, first, second, options, widths) | {"signs": {}}
+        del options["signs"]
     return first, second, family, options, widths
 
 
-def check_random_search(seed, terms, kind=None):
-    check_search(*random_search(seed, terms, kind))
+def check_random_search(seed, terms, kind=None, ruled=False):
+    check_search(*random_search(seed, terms, kind, ruled=ruled))
 
 
-def check_bounds(seed, terms, kind=None):
+def check_bounds(seed, terms, kind=None, ruled=False):
     """A search too large for brute force must end, to the last bit, as if its own fit had had every model."""
-    first, second, family, options, _ = random_search(seed, terms, kind, rows=600)
+    first, second, family, options, _ = random_search(seed, terms, kind, rows=600, ruled=ruled)
     verb = fs.best_subset if "criterion" in options else fs.regsubsets
     with warnings.catch_warnings(action="ignore", category=fs.FastsubsetWarning):
         try:

@@ -223,7 +223,10 @@ class GlmGreedy(Greedy):
             Constraints.singles(problem.qr.p),
             problem.largest if problem.method == "backward" else problem.hi,
         )
-        self._worker = GlmWorker.of(replace(problem, constraints=singles, criterion=None, lo=0, hi=hi))
+        nbest = problem.constraints.count if problem.constraints.ruled else problem.nbest  # any may be needed
+        self._worker = GlmWorker.of(
+            replace(problem, constraints=singles, criterion=None, lo=0, hi=hi, nbest=nbest)
+        )
 
     def _rss(self, walk: Walk) -> float:
         return float(self._deviances(_pivots(walk)[None])[0])

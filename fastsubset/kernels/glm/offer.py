@@ -2,12 +2,12 @@
 
 import math
 
-from ..compiler.jit import cold, kernel
+from ..compiler.jit import call_at, cold, kernel
 from ..compiler.simd import VECTOR
 from ..tree.incumbents import is_best, record
 from ..tree.offer import fit, shed_idle_term
-from ..tree.sets import count, difference, has_terms, toggle
-from ..tree.state import EPS, STOP, Set
+from ..tree.sets import count, difference, has_rules, has_terms, toggle
+from ..tree.state import EPS, SCREEN, STOP, Set
 from .columns import list_columns, with_intercept
 from .fits import approach, is_above, keep_as_guess, minimise
 from .likelihood import evaluate, step_moments
@@ -43,6 +43,8 @@ def offer(s: GlmSearch, columns: Set) -> None:
     """Fit a set of whole terms with their margins, and make it an incumbent if it is good enough."""
     kept, rows = s.tree.incumbents, s.rows
     if is_best(kept, columns, count(columns)):
+        return
+    if has_rules(s.tree) and not call_at(s.tree.inputs.rules.code[SCREEN], (s.tree, 0, columns)):
         return
     size = _list_pivots(s, columns)
     if not 0 <= size < len(kept.proved):

@@ -7,12 +7,12 @@ lower bound exceeds its cutoff, or when its models have been offered. A node's `
 import math
 
 from ...arrays import Ints
-from ..compiler.jit import cold, inline, kernel, typed_once
+from ..compiler.jit import call_at, cold, inline, kernel, typed_once
 from ..compiler.simd import lowest_bit
 from ..compiler.views import views
 from ..terms import DEPENDANTS, MARGINS, first_column, places, term_width
-from ..tree.sets import count, difference, has, has_terms, put_term, toggle, union
-from ..tree.state import SHARE, STOP
+from ..tree.sets import count, difference, has, has_rules, has_terms, put_term, toggle, union
+from ..tree.state import NARROW, SHARE, STOP
 from ..tree.ties import break_circuits
 from .anchor import is_anchored, set_anchor
 from .columns import add_to_size, list_columns
@@ -163,6 +163,8 @@ def _visit(s: GlmSearch, level: int) -> None:
     """Take one step at the deepest node: close it, bound it, or branch."""
     stack, meter, node, place = s.tree.stack, s.tree.meter[0], s.tree.stack.nodes[level], s.places[level]
     fixed, free = stack.fixed[level], stack.free[level]
+    if has_rules(s.tree):
+        place.drops += call_at(s.tree.inputs.rules.code[NARROW], (s.tree, level))
     left, anchored = count(free), is_anchored(s, level)
     node.lo, node.hi = max(node.lo, node["size"]), min(node.hi, node["size"] + node.spare + left)
     _narrow(s, level, 0.0)
