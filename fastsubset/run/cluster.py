@@ -49,9 +49,9 @@ def cluster_runner(client: Any, engine: AnyEngine) -> Iterator["Dispatcher"]:
 
 
 def run_job(engine: AnyEngine, job: Job, wanted: Callable[[], bool]) -> SearchState:
-    """On a worker, which keeps nothing between jobs. However short the job, it gets past one node."""
-    end = time.perf_counter() + job.seconds
+    """On a worker, with a fresh copy of the engine. However short the job, it gets past one node."""
     engine.assume(job.state.cutoffs)
+    end = time.perf_counter() + job.seconds
     pool = WorkerPool(engine, 1)
     left = pool.run(
         job.state.subtrees,

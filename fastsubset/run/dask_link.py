@@ -4,6 +4,7 @@ Arguments and results travel as pickles, which Dask then neither searches nor tu
 """
 
 import asyncio
+import copy
 import pickle
 import queue
 import time
@@ -11,6 +12,7 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from dask.base import annotate
@@ -21,6 +23,23 @@ Result = TypeVar("Result")
 
 _WAIT_SECONDS = 0.05
 _CENSUS_SECONDS = 0.5  # between looks at which workers there are
+
+
+class _Shared:
+    """What all jobs read. It travels as a pickle, which a worker loads once: it may hold all of X."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Shared, (self._pickled,)
+
+    def __sizeof__(self) -> int:
+        return len(self._pickled)
+
+    @cached_property
+    def value(self) -> Any:
+        return pickle.loads(self._pickled)
 
 
 class Link(Generic[Job, Result]):
@@ -42,7 +61,7 @@ class Link(Generic[Job, Result]):
         self.sent = 0  # bytes of jobs
 
     def __enter__(self) -> "Link[Job, Result]":
-        self._shared = self._ask(self._client.submit, bytes, self._pickled, key=f"{self._name}-shared")
+        self._shared = self._ask(self._client.submit, _Shared, self._pickled, key=f"{self._name}-shared")
         self._threads = self._ask(self._client.nthreads)
         self._census = self._on_loop(self._watch_workers())
         return self
@@ -131,11 +150,11 @@ class Link(Generic[Job, Result]):
             self._arrivals.put(error)
 
 
-def _run(job: bytes, work: Callable[[Any, Any, Callable[[], bool]], Any], shared: bytes) -> bytes:
+def _run(job: bytes, work: Callable[[Any, Any, Callable[[], bool]], Any], shared: _Shared) -> bytes:
     """On a worker. Dask cannot stop a running task, but marks it as cancelled."""
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    return _pickle(work(pickle.loads(shared), pickle.loads(job), lambda: task.state != "cancelled"))
+    return _pickle(work(copy.copy(shared.value), pickle.loads(job), lambda: task.state != "cancelled"))
 
 
 def _pickle(value: Any) -> bytes:

@@ -11,7 +11,7 @@ import fastsubset as fs
 
 @pytest.mark.parametrize(
     ("form", "search", "options"),
-    [(np.asarray, fs.regsubsets, {"nvmax": 5, "nbest": 2}), (sparse.csr_array, fs.best_subset, {"cost": 6})],
+    [(np.asarray, fs.regsubsets, {"nvmax": 5, "nbest": 2}), (sparse.csr_array, fs.best_subset, {"cost": 7})],
 )
 def test_a_cluster_gives_the_models_of_one_thread(client, form, search, options):
     rng = np.random.default_rng(0)
