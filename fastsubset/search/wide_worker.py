@@ -107,10 +107,17 @@ class WideWorker:
                 return self.held > 0
 
     def give_up(self, count: int, bounded: bool = False) -> list[Subtree]:
-        """The shallowest open nodes are the largest."""
-        stack, first, subtrees = self.search.stack, int(self._meter["bottom"]), []
-        for level in range(first, first + min(count, self.held)):
-            lo, hi, *_, floor, base, slope = stack.nodes[level].item()
+        """The shallowest open nodes are the largest. But while it goes on, it keeps the first that branched.
+
+        That one often sheds thousands of small branches, and would be passed to and fro after each.
+        """
+        stack, meter, subtrees = self.search.stack, self._meter, list[Subtree]()
+        nodes, bottom = stack.nodes, int(meter["bottom"])
+        keeps = 0 < count < self.held and bool(nodes[bottom]["saved"])
+        for level in range(bottom + keeps, bottom + self.held):
+            if len(subtrees) == count:
+                break
+            lo, hi, *_, floor, base, slope = nodes[level].item()
             bounds = self._inherited
             if bounded:
                 own = base - slope * np.arange(len(self.incumbents.cutoffs))
@@ -118,7 +125,10 @@ class WideWorker:
             if lo <= hi:
                 sets = self._of_columns(stack.fixed[level]), self._of_columns(stack.free[level])
                 subtrees.append(Subtree(*sets, lo, hi, max(floor, base - slope * hi), bounds))
-            self._meter["bottom"] += 1
+            nodes[level]["hi"] = -1
+            meter["bottom"] += not keeps
+        while keeps and meter["level"] > bottom and nodes[meter["level"]]["hi"] < 0:
+            meter["level"], meter["rounds"] = meter["level"] - 1, 0
         return subtrees
 
     def offer(self, sets: Ints) -> None:

@@ -124,6 +124,26 @@ def test_every_open_subtree_has_a_true_bound():
     assert useful > 5
 
 
+def test_a_worker_that_shares_keeps_its_first_node_and_loses_no_model():
+    x, y = planted(30, 14, 3)
+    options = {"ridge": 0.02, "cost": 0.5, "nbest": 5}
+    problem = Problem.of(Unreduced(x, y, None, True), Constraints.singles(14), **options)
+    engine, shared = Wide(problem), 0
+    worker, waiting = engine.worker, [engine.whole_tree]
+    while waiting:
+        worker.start(tree := waiting.pop())
+        while worker.advance(1):
+            parts = worker.give_up(min(1, worker.held - 1))
+            assert all(part.fixed_count > tree.fixed_count for part in parts)
+            waiting, shared = waiting + parts, shared + len(parts)
+    models = brute.all_models(x, y, ridge=0.02)
+    found = engine.finish([], 0).incumbents
+    assert shared > 10
+    np.testing.assert_allclose(
+        found.rss * models.tss + 0.5 * found.size, np.sort(models.norm**2 + 0.5 * models.size)[:5]
+    )
+
+
 def test_a_stopped_search_goes_on(tmp_path):
     x, y = planted(100, 2000)
     options = {"ridge": 0.25, "nvmax": 5}
