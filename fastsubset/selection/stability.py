@@ -5,22 +5,26 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Floats, Ints
 from ..checks import MOST_CELLS, whole
 from ..core.constraints import Constraints, unpack
 from ..core.criteria import Criterion
+from ..core.fit import Fit
+from ..core.likelihood import maximise
+from ..core.ridge import with_ridge
+from ..data.matrices import dense
 from ..docstrings import shared_parameters
 from ..errors import InputError, warn
 from ..run.executor import Executor
 from ..search.problem import Problem, read_options
 from ..tables import frame, matrix, series
-from .candidates import read_problem
+from .candidates import Candidates, read_problem
 from .folds import Rows, generator
 from .proof import caveat, fallback, warn_if_stopped
 
@@ -112,15 +116,11 @@ def stability(
     options = {**read_options(arguments), "note": problem.note}
     if problem.cost is not None and problem.nvmin:  # posed without nvmin, the cost alone would cap the size
         options.setdefault("nvmax", candidates.p)
-    work = partial(
-        choose_on_resample,
-        Rows.of(candidates),
-        candidates.constraints,
-        options,
-    )
+    rows, seeds = Rows.of(candidates), seeds_of(rng, count)
+    work = partial(choose_on_resample, rows, candidates.constraints, options)
     with runner:
         runner.count(count, "resamples")
-        choices = runner.map(work, seeds_of(rng, count), count)
+        choices = runner.map(work, seeds, count)
     if capped := sum(choice.capped for choice in choices):
         warn(
             f"In {capped} of {count} resamples the best model has the largest size that nvmax or the"
@@ -129,8 +129,9 @@ def stability(
     if perfect := sum(choice.perfect for choice in choices):
         warn(f"In {perfect} of {count} resamples a model fits perfectly, so the search ends there.")
     warn_if_stopped(finished := np.array([choice.finished for choice in choices]))
-    held = candidates.held(np.array([choice.columns for choice in choices]))
-    return Stability(candidates.names, held, problem, finished)
+    columns = np.array([choice.columns for choice in choices])
+    refits = _Refits(candidates, rows, problem.ridge, seeds, columns)
+    return Stability(candidates.names, candidates.held(columns), problem, finished, refits)
 
 
 def seeds_of(rng: np.random.Generator, count: int) -> list[int]:
@@ -187,6 +188,45 @@ def _check_distinct_rows(problem: Problem) -> None:
         )
 
 
+class _Refits:
+    """Each resample's coefficients. They can cost as much as its search, so they wait until they are read."""
+
+    def __init__(
+        self, candidates: Candidates, rows: Rows, ridge: float, seeds: list[int], models: Bools
+    ) -> None:
+        used = np.flatnonzero(models.any(axis=0))
+        self.names = ["(Intercept)"] * rows.intercept + [candidates.searched.columns[j] for j in used]
+        self._rows, self._owner = _of_columns(rows, used), candidates.constraints.owner[used]
+        self._ridge, self._seeds, self._models = ridge, seeds, models[:, used]
+
+    @cached_property
+    def values(self) -> Floats:
+        each = map(self._fit, self._seeds, self._models)
+        return np.array(list(each))[:, int(not self._rows.intercept) :]
+
+    def _fit(self, seed: int, model: Bools) -> Floats:
+        """The intercept, which is zero if there is none, and then a slope for each column."""
+        rows = _of_columns(self._rows, columns := np.flatnonzero(model))
+        qr, glm = rows._replace(x=dense(rows.x), wide=False).resample(draw(seed, len(rows.y)))
+        fit = Fit(with_ridge(qr, self._owner[columns], self._ridge) if self._ridge else qr, range(qr.p))
+        coef, pivots = np.append(0.0, np.where(model, np.nan, 0.0)), fit.pivots
+        if glm is None:
+            slopes = fit.coefficients()
+            known = np.append(qr.mean[qr.p] - qr.mean[pivots] @ slopes, slopes)
+        else:
+            data = glm.x[:, pivots], glm.y, glm.weights, glm.offset, glm.intercept
+            known = maximise(glm.family, *data, precision=qr.precision[pivots]).coef
+        coef[np.append(0, 1 + columns[pivots])] = known
+        return coef
+
+
+def _of_columns(rows: Rows, columns: Ints) -> Rows:
+    """A copy, which the caller cannot change."""
+    return rows._replace(
+        x=rows.x[:, columns], precision=None if rows.precision is None else rows.precision[columns]
+    )
+
+
 class Stability:
     """The models that a criterion chose on bootstrap resamples.
 
@@ -214,13 +254,17 @@ class Stability:
     2         0.495     99    (wt, hp)
     >>> boot.which.shape
     (200, 3)
+    >>> boot.coef["wt"].quantile([0.025, 0.975]).round(2).tolist()
+    [-6.44, -2.35]
     """
 
-    def __init__(self, names: Sequence[str], held: Bools, problem: Problem, finished: Bools) -> None:
+    def __init__(
+        self, names: Sequence[str], held: Bools, problem: Problem, finished: Bools, refits: _Refits
+    ) -> None:
         self.criterion, self.method = problem.criterion, problem.method
         self.optimal = self.method == "exhaustive" and bool(finished.all())
         self.n_resamples = len(held)
-        self._names, self._held = list(names), held
+        self._names, self._held, self._refits = list(names), held, refits
         self._aim, self._caveat = problem.aim, caveat(self.method, finished)
 
     def __repr__(self) -> str:
@@ -250,6 +294,14 @@ class Stability:
     def which(self) -> pd.DataFrame:
         """One row a resample, with one column a candidate that says whether its model holds it."""
         return matrix(self._held.copy(), None, self._names).rename_axis("resample")
+
+    @property
+    def coef(self) -> pd.DataFrame:
+        """One row a resample, with its model's coefficients: zero if absent, and NaN if aliased.
+
+        There is a column for each coefficient that some model has. A ridge shrinks them.
+        """
+        return matrix(self._refits.values.copy(), None, self._refits.names).rename_axis("resample")
 
     @shared_parameters
     def plot(self, *, ax: Axes | None = None) -> Axes:

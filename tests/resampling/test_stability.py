@@ -99,3 +99,28 @@ def test_mistakes_are_named(options):
     x, y, _ = problem(0)
     with pytest.raises(fs.InputError, match=next(iter(options))):
         fs.stability(x, y, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"intercept": False}, {"family": "poisson"}, {"ridge": 0.3, "cost": 2.0}, {"method": "forward"}],
+    ids=str,
+)
+def test_coefficients_are_those_of_the_model_on_copied_rows(options):
+    x, y, w = problem(2, p=3)
+    data = pd.DataFrame(x, columns=list("abc")).assign(y=np.abs(y).round(), w=w, o=x[:, 0] / 9)
+    formula, options = "y ~ a + b + c + offset(o)", options | {"weights": "w"}
+    result = fs.stability(formula, data, n_resamples=8, random_state=0, **options)
+    search = fs.regsubsets if "method" in options else fs.best_subset
+    models = [search(formula, data.iloc[rows], **options).best() for rows in resamples(40, 8)]
+    expected = pd.DataFrame([model.coef for model in models]).fillna(0)
+    assert set(result.coef) == set(expected)
+    np.testing.assert_allclose(result.coef[expected.columns], expected, rtol=1e-7)
+
+
+def test_the_coefficient_of_a_lost_level_is_nan():
+    data = pd.DataFrame({"f": np.r_[["w"], np.resize(list("uv"), 39)], "y": problem(1)[1]})
+    coef = fs.stability("y ~ f", data, force_in="f", n_resamples=20, random_state=0).coef
+    assert list(coef) == ["(Intercept)", "fv", "fw"]
+    assert coef["fw"].isna().tolist() == [0 not in rows for rows in resamples(40, 20)]
+    np.testing.assert_allclose((coef["(Intercept)"] + coef["fw"]).dropna(), data.y[0])
