@@ -1,10 +1,10 @@
 """The provably best subsets of predictors for a linear regression.
 
 `regsubsets` finds the best models of each size, `best_subset` the best by a criterion, and `regsubsets_many`
-solves a stack of problems. `cross_validate` and `stability` repeat a search on resampled rows. `lm` fits one
-model, `step` selects stepwise, and `anova` and `compare` set models side by side. `reduce` and
-`from_covariance` stand in for data that does not fit in memory. `fastsubset.sklearn` has estimators, and
-`fastsubset.datasets` has example data.
+solves a stack of problems. `cross_validate` and `stability` repeat a search on resampled rows, and `infer`
+gives intervals that allow for it. `lm` fits one model, `step` selects stepwise, and `anova` and `compare` set
+models side by side. `reduce` and `from_covariance` stand in for data that does not fit in memory.
+`fastsubset.sklearn` has estimators, and `fastsubset.datasets` has example data.
 
 Examples
 --------
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .models import AveragedModel, GeneralizedLinearModel, LinearModel, anova, compare, glm, lm
     from .models.reduced import from_covariance, reduce
     from .models.ridge import RidgeModel
+    from .selection.inference import Inference, infer
     from .selection.many import ManySubsets, regsubsets_many
     from .selection.results import Subsets
     from .selection.stability import Stability, stability
@@ -39,6 +40,7 @@ __all__ = [
     "CrossValidation",
     "FastsubsetWarning",
     "GeneralizedLinearModel",
+    "Inference",
     "InputError",
     "Interrupted",
     "LinearModel",
@@ -55,6 +57,7 @@ __all__ = [
     "datasets",
     "from_covariance",
     "glm",
+    "infer",
     "lm",
     "reduce",
     "regsubsets",
@@ -66,7 +69,10 @@ __all__ = [
 _PARTS = (
     "models",
     "models.ridge",
-    *(f"selection.{name}" for name in ("subsets", "stepwise", "validation", "stability", "many")),
+    *(
+        f"selection.{name}"
+        for name in ("subsets", "stepwise", "validation", "stability", "many", "inference")
+    ),
     "models.reduced",
 )
 

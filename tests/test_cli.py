@@ -141,6 +141,15 @@ def test_step(run):
     assert str(expected.model.summary()) in run(*words)[0]
 
 
+def test_infer(run):
+    words = ["--size", "2", "--method", "fission", "--random-state", "3", "--share", "0.7", "--level", "0.9"]
+    result = fs.infer("mpg ~ .", cars, size=2, method="fission", random_state=3, share=0.7, level=0.9)
+    document = strict_json(run("infer", CARS, "mpg ~ .", *words, "--format", "json")[0])
+    assert document["coefficients"] == result.table.reset_index(names="term").to_dict("records")
+    assert run("infer", CARS, "mpg ~ .")[0] == f"{fs.infer('mpg ~ .', cars)}\n"
+    assert "Use --method fission" in run("infer", CARS, "mpg ~ .", "--time-limit", "5", status=2)[1][0]
+
+
 def test_lm(run):
     model = fs.lm("mpg ~ wt + factor(cyl)", cars)
     assert run("lm", CARS, model.formula) == (f"{model.summary()}\n", [])

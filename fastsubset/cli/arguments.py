@@ -11,10 +11,12 @@ from ..errors import InputError
 WHITESPACE = "whitespace"  # the delimiter that is any run of spaces and tabs
 
 _CRITERIA = f"{', '.join(NAMES)}, or a number: the penalty for each coefficient"
+_COST = "in place of a criterion: what each coefficient adds to the RSS"
 _FAMILIES = ("gaussian", "binomial", "poisson")
 _FAMILY = "least squares (the default), or logistic or Poisson regression"
 _SIGNS = {"1": 1, "+1": 1, "+": 1, "-1": -1, "-": -1}
-_SIGMA2 = "the variance that Cp assumes (default: that of the largest model)"
+_SIGMA2 = "the error variance, which Cp assumes (default: that of the largest model)"
+_OF_A_MODEL = ("diagnostics", "residuals", "partial")  # charts
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,9 +56,10 @@ def parse(argv: Sequence[str] | None) -> dict[str, Any]:
     for name, purpose, add_options, charts in (
         ("subsets", "the best models of each size", _subsets, ("inclusion", "criteria")),
         ("best", "the best models overall, by a criterion", _best, ("inclusion", "criteria")),
+        ("infer", "the best model, with intervals that allow for its choice", _infer, _OF_A_MODEL),
         ("step", "stepwise selection, starting from FORMULA", _step, ("path",)),
-        ("lm", "fit one linear model", _lm, ("diagnostics", "residuals", "partial")),
-        ("glm", "fit one logistic or Poisson model", _glm, ("diagnostics", "residuals", "partial")),
+        ("lm", "fit one linear model", _lm, _OF_A_MODEL),
+        ("glm", "fit one logistic or Poisson model", _glm, _OF_A_MODEL),
     ):
         command = commands.add_parser(
             name, help=purpose, description=purpose, argument_default=argparse.SUPPRESS, allow_abbrev=False
@@ -81,14 +84,32 @@ def _subsets(add: Any) -> None:
 
 def _best(add: Any) -> None:
     add("--criterion", type=_criterion, help=f"{_CRITERIA} (default: bic)")
-    add("--cost", type=float, help="in place of a criterion: what each coefficient adds to the RSS")
+    add("--cost", type=float, help=_COST)
     add("--nbest", type=int, metavar="N", help="models in all (default: 1)")
     add("--within", type=float, metavar="D", help="every model this close to the best, with its weight")
     _search(add)
 
 
+def _infer(add: Any) -> None:
+    add("--criterion", type=_criterion, help=f"{_CRITERIA} (default: bic)")
+    add("--cost", type=float, help=_COST)
+    add("--size", type=int, metavar="N", help="in place of a criterion: the best model of this size")
+    add("--method", help="conditional (the default) or fission")
+    add("--level", type=float, help="of each interval (default: 0.95)")
+    add("--share", type=float, help="of the information, which fission spends on the choice (default: 0.5)")
+    add("--random-state", type=int, metavar="SEED", help="for fission's noise")
+    _choice(add)
+
+
 def _search(add: Any) -> None:
     add("--family", choices=_FAMILIES, help=_FAMILY)
+    _choice(add)
+    add(
+        "--checkpoint", metavar="FILE", help="save the search here as it runs, and go on from it if it exists"
+    )
+
+
+def _choice(add: Any) -> None:
     add("--nvmax", type=int, metavar="N", help="the largest size (default: no cap)")
     add("--nvmin", type=int, metavar="N", help="the smallest size")
     add("--by", choices=("term", "column"), help="choose whole terms (the default) or single columns")
@@ -98,9 +119,6 @@ def _search(add: Any) -> None:
     add("--sigma2", type=float, help=_SIGMA2)
     add("--ridge", type=float, help="shrink the coefficients, which makes wide data provable (default: 0)")
     add("--time-limit", type=float, metavar="SECONDS", help="then report the best found, as not proved")
-    add(
-        "--checkpoint", metavar="FILE", help="save the search here as it runs, and go on from it if it exists"
-    )
     add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
     add("--progress", action=argparse.BooleanOptionalAction, help="a bar (default: on a terminal)")
 

@@ -12,6 +12,7 @@ import pandas as pd
 from ..errors import InputError, Interrupted, UnknownColumnError
 from ..models import GeneralizedLinearModel, LinearModel, glm, lm
 from ..plots.canvas import pyplot
+from ..selection.inference import infer
 from ..selection.results import Subsets
 from ..selection.stepwise import step
 from ..selection.subsets import best_subset, regsubsets
@@ -107,6 +108,14 @@ def _search_report(found: Subsets) -> Report:
     )
 
 
+def _infer(formula: str, data: pd.DataFrame, **options: Any) -> Report:
+    result = infer(formula, data, **options)
+    facts = {name: getattr(result, name) for name in ("method", "level", "sigma2", "df", "optimal")}
+    model, table = result.model, result.table.reset_index(names="term")
+    document = {"formula": model.formula, "terms": model.terms, **facts, "coefficients": records(table)}
+    return Report(result.__repr__, table, lambda: document, _charts(model))
+
+
 def _fit(
     formula: str, data: pd.DataFrame, family: str = "gaussian", **options: Any
 ) -> LinearModel | GeneralizedLinearModel:
@@ -142,8 +151,12 @@ def _model(formula: str, data: pd.DataFrame, table: str | None = None, **options
         text=lambda: str(model.summary()) if table is None else shown.to_string(na_rep=""),
         table=flat,
         document=lambda: _described(model) | ({} if table is None else {table: records(flat)}),
-        charts={"diagnostics": model.plot, "residuals": model.plot_residuals, "partial": model.plot_partial},
+        charts=_charts(model),
     )
+
+
+def _charts(model: LinearModel | GeneralizedLinearModel) -> dict[str, Callable[[], Any]]:
+    return {"diagnostics": model.plot, "residuals": model.plot_residuals, "partial": model.plot_partial}
 
 
 def _described(model: LinearModel | GeneralizedLinearModel) -> dict[str, Any]:
@@ -156,6 +169,7 @@ def _described(model: LinearModel | GeneralizedLinearModel) -> dict[str, Any]:
 _COMMANDS: dict[str, Callable[..., Report]] = {
     "subsets": _subsets,
     "best": _best,
+    "infer": _infer,
     "step": _step,
     "lm": _model,
     "glm": partial(_model, family="binomial"),

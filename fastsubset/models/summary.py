@@ -114,6 +114,8 @@ def _closing(e: Coefficients, selected: bool) -> tuple[list[str], ...]:
         notes.append(
             "The terms were selected on this data: the p-values ignore the selection, and are too small."
         )
+        if e.family is None:
+            notes.append("For p-values and intervals that allow for it, select with fastsubset's infer.")
     return (lines, notes) if notes else (lines,)
 
 

@@ -86,6 +86,11 @@ def test_cross_validate(client, method, capsys):
     assert_array_equal(there.folds, fs.cross_validate(*walks(30), n_jobs=1, **options).folds)
 
 
+def test_infer(client):
+    arguments = "mpg ~ .", fs.datasets.load("mtcars")
+    assert fs.infer(*arguments, executor=client).table.equals(fs.infer(*arguments, n_jobs=1).table)
+
+
 def test_stability(client, capsys):
     arguments = "mpg ~ factor(cyl) + log(hp) + wt * qsec", fs.datasets.load("mtcars")
     there = fs.stability(*arguments, random_state=1, executor=client, progress=True)
