@@ -52,8 +52,8 @@ def with_every_size(problem: Problem, terms: TermLanes, found: Models) -> Models
         )
         for seen in Greedy(smaller.augmented).forward():
             if seen.size not in best or seen.rss < best[seen.size][0]:
-                model, owner = np.zeros(p, np.bool_), smaller.constraints.owner
-                model[columns] = seen.held[owner] | (owner == seen.move)
+                model = np.zeros(p, np.bool_)
+                model[columns] = seen.columns(smaller.constraints.owner)
                 best[seen.size] = seen.rss, pack(model)
         start = best[size := max(best)][1]
     more = [([best[k][1]], [k], [best[k][0] / problem.unit]) for k in lacking if k in best]
