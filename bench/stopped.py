@@ -20,7 +20,7 @@ from workloads import ar1, genes, pure_noise, quadratic_diabetes, shared_causes,
 
 import fastsubset as fs
 
-SEED, THREADS = 40, 2
+SEED, THREADS = 41, 2
 PICTURE = Path(__file__).parents[1] / "docs" / "stopped.png"
 LIMITS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 HEURISTICS = {
@@ -50,14 +50,16 @@ def by_criterion(name: str, columns: int, criterion: str) -> partial:
 
 LONG = {
     "diabetes64": lambda: partial(fs.regsubsets, *quadratic_diabetes(SEED)),
-    "noise, p=120": lambda: partial(fs.regsubsets, *pure_noise(SEED, 500, 120)),
-    "shared causes, p=100": lambda: partial(fs.regsubsets, *shared_causes(SEED, 300, 100)),
+    "noise, p=140": lambda: partial(fs.regsubsets, *pure_noise(SEED, 500, 140)),
+    "shared causes, p=115": lambda: partial(fs.regsubsets, *shared_causes(SEED, 300, 115)),
+    "n=100, p=90, to size 20": lambda: partial(fs.regsubsets, *ar1(SEED, 100, 90), nvmax=20),
     "n=70, p=350, to size 6": lambda: partial(fs.regsubsets, *ar1(SEED, 70, 350), nvmax=6),
     "autocorrelated, p=110, by AIC": lambda: partial(
         fs.best_subset, *ar1(SEED, 300, 110, 0.7), criterion="aic"
     ),
     "saratoga2, 14 variables, by AIC": partial(by_criterion, "saratoga2", 14, "aic"),
     "college2, 15 variables, by BIC": partial(by_criterion, "college2", 15, "bic"),
+    "hitters2, 15 variables, by BIC": partial(by_criterion, "hitters2", 15, "bic"),
     "meats, 58 channels, by BIC": partial(by_criterion, "meats", 58, "bic"),
 }
 

@@ -21,8 +21,8 @@ from .threads import SECONDS_A_WORK
 DAYS = 2 * 86_400.0  # seconds
 _ENDLESS = 1e18  # nodes; a sample that comes to so many need not go on
 _MOST_START = 600_000_000  # work; to sample a tree whose start costs more would keep Ctrl-C waiting
-_FIRST_KEPT, _MOST_KEPT = 2, 256
-_SECONDS, _MOST_SECONDS = 0.3, 1.5  # for the sample after a stop: as a rule, and to finish a first one
+_FIRST_KEPT, _ENOUGH_KEPT, _MOST_KEPT = 2, 16, 256
+_SECONDS, _MOST_SECONDS = 0.3, 1.5  # for the samples after a stop: as a rule, and to keep enough in one
 _LEAST_DIVE = 50_000  # work
 # A sampled subtree starts with fresh bounds, and most samples miss the rare large ones.
 _UNDERCOUNT = 3.0
@@ -38,6 +38,10 @@ class Sample:
     parents: Weighted = field(default_factory=list)
     nodes: float = 0.0  # the weighted count so far
 
+    @property
+    def total(self) -> float:
+        return self.since + self.nodes
+
 
 class Estimate:
     """Takes ever larger samples, with a worker of its own."""
@@ -47,34 +51,46 @@ class Estimate:
         self._engine, self._subtrees, self._visited = engine, subtrees, 0
         self._ended: Sample | None = None
         self._sample: Sample | None = None
+        self._pooled = 0.0  # a geometric mean of the samples' totals, in which the last has half the weight
 
     @property
-    def known(self) -> bool:
-        """Until a sample has ended, there is only a lower estimate."""
-        return self._ended is not None
+    def kept(self) -> int:
+        """By the last sample that ended. Until one has, there is only a lower estimate."""
+        return self._ended.kept if self._ended else 0
 
     def saw(self, subtrees: Sequence[Subtree], nodes: int) -> None:
         """What is open, once the search has visited so many nodes."""
         self._subtrees, self._visited = subtrees, nodes
 
     def nodes_left(self, nodes: int) -> float:
-        """Once the search has visited so many. A search that has outrun a sample is taken to be far along."""
-        left = [sample.nodes - (nodes - sample.since) for sample in (self._ended, self._sample) if sample]
-        return max([1.0, (nodes - self._ended.since) / 5 if self._ended else 0.0, *left])
+        """Once the search has visited so many. This heeds only the latest samples, so it reacts quickly."""
+        return self._left(max((each.total for each in (self._ended, self._sample) if each), default=0), nodes)
 
     def seconds_left(self, nodes: int, pace: float) -> float:
-        """At so many seconds a node; NaN if no sample has shown that yet."""
-        seconds = self.nodes_left(nodes) * pace
-        return seconds if self.known or seconds > DAYS else math.nan
+        """At so many seconds a node; NaN if no sample has shown that yet.
+
+        One sample is often out by a factor of ten, so short of days they are pooled.
+        """
+        if (seconds := self.nodes_left(nodes) * pace) > DAYS:
+            return seconds
+        total = max(self._pooled, self._pooled_with(self._sample)) if self._sample else self._pooled
+        return self._left(total, nodes) * pace if self.kept else math.nan
+
+    def _left(self, total: float, nodes: int) -> float:
+        """A search that has outrun a sample is taken to be far along."""
+        return max(1.0, (nodes - self._ended.since) / 5 if self._ended else 0.0, total - nodes)
+
+    def _pooled_with(self, sample: Sample) -> float:
+        return math.sqrt(sample.total * (self._pooled or sample.total))
 
     def work(self, seconds: float) -> None:
         start = now = time.perf_counter()
         while now < start + seconds and self._engine.start_work <= _MOST_START:
             if self._sample is None:
-                kept = min(2 * self._ended.kept, _MOST_KEPT) if self._ended else _FIRST_KEPT
+                kept = min(2 * self.kept, _MOST_KEPT) or _FIRST_KEPT
                 self._sample = Sample(kept, self._visited, [(1.0, tree) for tree in self._subtrees])
             if not self._expand(self._sample):
-                self._ended, self._sample = self._sample, None
+                self._pooled, self._ended, self._sample = self._pooled_with(self._sample), self._sample, None
             now = time.perf_counter()
         self.seconds += now - start
 
@@ -127,6 +143,6 @@ def seconds_left(problem: Problem, state: SearchState) -> float:
         engine.worker.advance(int(_SECONDS / 10 / SECONDS_A_WORK) + engine.start_work)
         pace = (time.perf_counter() - start) / max(engine.worker.nodes, 1)
     estimate.work(_SECONDS)
-    while not estimate.known and estimate.seconds < _MOST_SECONDS:
+    while estimate.kept < _ENOUGH_KEPT and estimate.seconds < _MOST_SECONDS:
         estimate.work(_SECONDS)
     return estimate.seconds_left(0, pace)

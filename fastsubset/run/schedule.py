@@ -231,7 +231,7 @@ class Schedule:
         leeway = 1 if self._kept.by_size else _BY_CRITERION
         tolerated = leeway * max(_TOLERATED * (1 - used) ** 2, _LEAST_TOLERATED) * left
         at_least = estimate.nodes_left(self._proof_nodes) * self._pace()
-        unknown = not estimate.known and used > leeway * _UNKNOWN_UNTIL
+        unknown = not estimate.kept and used > leeway * _UNKNOWN_UNTIL
         self._out_of_reach = unknown or at_least > min(tolerated, DAYS)
 
     def _attempts_share(self) -> float:
