@@ -18,7 +18,7 @@ _FAINT = 1e-8  # a row with a smaller weighted residual may be separated, whatev
 _UNRESOLVED = 1e-20  # and so may one with a smaller share of the working weights
 _NOTHING = 1e-60  # a residual or a variance; the QR factor cannot square much smaller ones
 _SAFE_REACH = 0.5  # a Newton step that moves no linear predictor further is sure to gain
-_LEAST_DAMPING = 1e-6
+_CUT_SHORT, _LEAST_DAMPING = 1 / 8, 1e-6  # steps are damped once several in a row are cut to this share
 _MOST_STEPS = 200
 
 
@@ -132,15 +132,21 @@ class _Rows(NamedTuple):
         fit = Fit(factorize(self.x, self.y, None, self.intercept, precision), range(p))
         return fit.pivots.tolist(), NullSpace.of(self.x, fit)
 
-    def newton(self, point: _Point, columns: list[int], start: Floats | None = None) -> tuple[_Point, Bools]:
+    def newton(
+        self, point: _Point, columns: list[int], start: Floats | None = None, overlapping: bool = False
+    ) -> tuple[_Point, Bools]:
         """Converge in some columns. The first step may be worked out at `start`, which no fit need reach.
 
         Also gives the faint rows. Along a separating direction, the row that moves most has a weighted
         residual no larger than Newton's decrement. So if no row is that faint, there is no separation.
+
+        A row with a huge value can hide a gain until it has run far off. If the rows are known to be
+        `overlapping`, that must end, and is waited for.
         """
         if not len(self.y):
             return point, np.zeros(0, np.bool_)
         damping = 0.0 if start is None else _LEAST_DAMPING  # so that rows of no weight stay near the start
+        cuts = 0
         for _ in range(_MOST_STEPS):
             eta = point.eta if start is None else start
             if not point.deviance < 1 / _NOTHING and start is None:
@@ -155,11 +161,22 @@ class _Rows(NamedTuple):
             stalled = point.deviance >= before.deviance and decrement < _STALLED * (
                 self.unit + point.deviance
             )
-            if start is None and not damping and (decrement <= _CONVERGED * self.unit or stalled):
+            running = (
+                overlapping and (change * residuals > residuals**2 / 2)[self.family.sides(self.y) != 0].any()
+            )
+            if (
+                start is None
+                and not (damping or running)
+                and (decrement <= _CONVERGED * self.unit or stalled)
+            ):
                 unseen = _FAINT * self.unit + _UNRESOLVED * fit.qr.weight
                 faint = np.abs(weights * residuals) <= 10 * decrement + unseen
                 return point, self._decisive(faint, fit, weights) if faint.any() else faint
-            damping = max(10 * damping, 1e-3) if length < 1 / 8 else damping / 10 * (damping > _LEAST_DAMPING)
+            cuts = (
+                cuts + 1 if length < _CUT_SHORT else 0
+            )  # one for each coefficient may be due to huge values
+            stuck = cuts > len(columns) + 1 or (cuts and damping > _LEAST_DAMPING)
+            damping = max(10 * damping, 1e-3) if stuck else damping / 10 * (damping > _LEAST_DAMPING)
             start = None
         raise InputError(
             "The likelihood cannot be maximised in floating point. Rescale any extreme column, and check that"
@@ -194,11 +211,25 @@ class _Rows(NamedTuple):
         length, best, reach = 1.0, moved(1.0), float(np.abs(change).max())
         while not best.deviance < point.deviance and length * reach > _SAFE_REACH:
             best = moved(length := length / 2)
+        if length < _CUT_SHORT:
+            best = moved(length := self._turning(point.eta, change, length))
         while stretch and 1 <= length < 64 and reach > _SAFE_REACH:
             if (further := moved(length := 2 * length)).deviance >= best.deviance:
                 break
             best = further
         return best, length
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _turning(self, eta: Floats, change: Floats, length: float) -> float:
+        """Where the deviance is least, given that it is too large at twice this length.
+
+        The row that cuts a step short may have no weight until it is there, and would cut the next short too.
+        """
+        low, high, reach = 0.0, 2 * length, float(np.abs(change).max())
+        while low < (middle := (low + high) / 2) < high and (high - low) * reach > _SAFE_REACH:
+            falling = (self.weights * self.family.moments(self.y, eta + middle * change)[0]) @ change > 0
+            low, high = (middle, high) if falling else (low, middle)
+        return low or length
 
 
 def _limit(rows: _Rows, first: _Point, faint: Bools, centre: Floats, precision: Floats | None) -> Maximum:
@@ -219,7 +250,7 @@ def _limit(rows: _Rows, first: _Point, faint: Bools, centre: Floats, precision: 
         else:
             columns = list(range(len(centre)))
         last = min(rest.at(last.coef), rest.at(first.coef), key=lambda point: point.deviance)
-        last = rest.newton(last, columns)[0]
+        last = rest.newton(last, columns, overlapping=True)[0]
     eta = np.copysign(np.inf, sides)
     eta[~separated] = last.eta
     gains = sides[separated, None] * space.movements(rows.x[separated])

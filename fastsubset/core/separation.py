@@ -119,9 +119,10 @@ def separating(gains: Floats, guess: Floats) -> tuple[Bools, Floats]:
 
 def _whitened(gains: Floats) -> tuple[Floats, Floats]:
     """Unit rows in well-conditioned coordinates, and the matrix that takes a direction back from those."""
-    lengths = np.linalg.norm(gains, axis=0)
+    sizes = np.sort(np.abs(gains), axis=0)  # each column's scale is a median, which no huge value moves
+    lengths = sizes[-1 - np.count_nonzero(sizes, axis=0) // 2, np.arange(sizes.shape[1])]
     lengths[lengths == 0] = 1
-    _, sides, axes = np.linalg.svd(gains / lengths, full_matrices=False)
+    _, sides, axes = np.linalg.svd(_unit_rows(gains / lengths), full_matrices=False)
     whitening = axes.T / np.maximum(sides, _FLAT) / lengths[:, None]
     return _unit_rows(gains @ whitening), whitening
 

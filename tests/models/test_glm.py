@@ -77,6 +77,19 @@ def test_large_counts_and_a_large_mean_cost_no_digits():
     np.testing.assert_allclose(late.confint().iloc[1], plain.confint().iloc[1], rtol=1e-10)
 
 
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("code", [999_999, 1e12, 1e15])
+def test_codes_for_missing_values_are_fitted_as_any_number(family, code):
+    """The search has its own Newton's method."""
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.standard_normal((30, 3))
+        y = rng.logistic(size=30) < x @ [1.5, -1, 1]
+        x[[0, 1, 2, 3], [0, 1, 1, 2]] = code
+        searched = fs.regsubsets(x, y, family=family, nvmin=3).table["deviance"].iloc[0]
+        assert fs.glm(x, y, family).deviance == pytest.approx(searched, rel=1e-8)
+
+
 @pytest.mark.parametrize("weight", [1e-12, 1e12])
 def test_the_scale_of_the_weights_changes_no_estimate(weight):
     model = fs.glm("am ~ wt + hp", cars, weights=np.full(32, weight))
