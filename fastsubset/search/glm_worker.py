@@ -28,6 +28,7 @@ from ..kernels.glm.state import (
 )
 from ..kernels.memory import empty, padded
 from ..kernels.qr.tableau import SURELY_REAL, SURELY_ROUNDING
+from ..kernels.tolerances import ROUNDING
 from ..kernels.tree.incumbents import clear_incumbents
 from ..kernels.tree.state import EPS, Incumbents, Inputs
 from .incumbents import no_incumbents
@@ -154,6 +155,7 @@ def _rows(problem: Problem) -> Rows:
         weights=weights,
         offset=offset,
         noise=np.append(qr.noise[:p] * SURELY_ROUNDING, EPS),
+        centre=np.append(np.abs(glm.centre) * math.sqrt(qr.weight) * ROUNDING / (qr.scale * qr.noise)[:p], 1),
         reduced=np.zeros((0, 0)) if _is_well_conditioned(problem) else _by_column(qr.r[:, :p]),
         terms=problem.constraints.terms,
         family=family,
@@ -186,7 +188,7 @@ def _by_column(r: Floats) -> Floats:
 
 def _fit(columns: int, length: int) -> Fit:
     width = padded(columns + 1)
-    squares, short, long = empty(3, columns + 2, width), np.zeros((7, width)), empty(8, length)
+    squares, short, long = empty(3, columns + 2, width), np.zeros((8, width)), empty(8, length)
     return Fit(
         state=np.zeros(1, FIT),
         which=np.empty(columns, np.int64),
@@ -200,7 +202,8 @@ def _fit(columns: int, length: int) -> Fit:
         inverse_pivots=short[1],
         gradient=short[2],
         step=short[3],
-        spare=short[4:],
+        squares=short[4],
+        spare=short[5:],
         eta=long[0],
         change=long[1],
         residuals=long[2],

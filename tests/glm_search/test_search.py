@@ -123,6 +123,20 @@ def test_one_huge_value_does_not_stop_a_fit_early():
     )
 
 
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("huge", [1e6, 1e12, 1e20])
+def test_a_huge_value_hides_no_model(family, huge):
+    """Its row costs nothing if the slope takes it to 0. A slope of the other sign is held at about zero."""
+    x, y = signal(300, 4, family)
+    x, y = np.r_[x * [-1, 1, 1, 1], [[huge, 0, 0, 0]]], np.r_[y, 0]
+    search = partial(fs.regsubsets, family=family, nvmax=1)
+    rest = fs.glm(x[:-1, :1], y[:-1], family).deviance
+    assert search(x, y).table["deviance"].iloc[0] == pytest.approx(rest)
+    x[:-1, 0] *= -1
+    held = fs.glm(x[:-1, :1], y[:-1], family).null_deviance
+    assert search(x, y, force_in=[0]).table["deviance"].iloc[0] == pytest.approx(held, rel=1e-4)
+
+
 def test_of_every_dummy_the_last_is_left_out():
     rng = np.random.default_rng(1)
     level = rng.integers(4, size=400)

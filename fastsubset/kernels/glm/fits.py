@@ -10,7 +10,7 @@ from .newton import NO_STEP, begin, find_step, lower_bound, take_step
 from .state import RESIDUAL, GlmSearch
 
 _USUAL_STEPS, _MOST_STEPS = 60, 500
-_DEEPER = 1e-4  # times `faint`: where an exact fit's steps leave a row out
+_DEEPER, _DEEPEST = 1e-4, 1e-40  # times `faint`: where an exact fit's steps leave a row out
 _OUT_OF_REACH = 1e100  # a linear predictor
 _SCREENING_STEPS, _SCREENING_SETTLED = 8, 1e-7  # for `is_above`
 # For a rough fit. Deviances are for a null deviance of 10 or more.
@@ -61,7 +61,8 @@ def _converge(s: GlmSearch) -> float:
     """Returns the deviance of the rows that are not settled, or NaN.
 
     A row that the steps leave out can come back, without end. So they push rows well past `faint`, and
-    convergence is judged without those that are.
+    convergence is judged without those that are. A row with a huge value may balance all the others from
+    there, so in the end it is kept for longer.
     """
     state, settled, faint = s.fit.state[0], s.rows.faint * _DEEPER, s.rows.faint
     for step in range(_MOST_STEPS):
@@ -74,6 +75,7 @@ def _converge(s: GlmSearch) -> float:
             if _has_converged(s, find_step(s)):
                 return float(max(state.live - state.decrement, 0.0))
             faint = min(2 * faint, s.rows.faint / _DEEPER)
+            settled = max(settled / 10, s.rows.faint * _DEEPEST) if step >= _USUAL_STEPS else settled
             evaluate(s, 0.0, settled)
     return math.nan
 

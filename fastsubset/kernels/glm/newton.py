@@ -56,11 +56,14 @@ def begin(s: GlmSearch, count: int, good: float, settled: float) -> None:
 
 
 @inline
-def _rounding(s: GlmSearch, k: int) -> float:
-    noise = s.rows.noise[s.fit.which[k]]
-    for j in range(k if s.fit.kind[k] != DATA else 0):
-        noise += abs(s.fit.mixture[k, j]) * s.rows.noise[s.fit.which[j]]
-    return float(noise)
+def _rounding(s: GlmSearch, k: int, mean_weight: float) -> tuple[float, float]:
+    """In a place's column: over all rows, and over the weighted ones, of which a huge value may be none."""
+    f, noise, weighted = s.fit, 0.0, 0.0
+    for j in range(k if f.kind[k] == DATA else 0, k + 1):
+        part, column = abs(f.mixture[k, j]) * s.rows.noise[f.which[j]], f.which[j]
+        share = math.sqrt(f.squares[j] / mean_weight) + s.rows.centre[column]
+        noise, weighted = noise + part, weighted + part * (share if share < 1 else 1.0)
+    return noise, weighted
 
 
 @cold
@@ -83,9 +86,9 @@ def _eliminate(s: GlmSearch) -> bool:
     for k in range(count):
         copy(f.gram[k], f.factor[k], count)
     for k in range(count):
-        row, noise = f.factor[k], _rounding(s, k)
+        row, (noise, weighted) = f.factor[k], _rounding(s, k, mean_weight)
         pivot, row[k], f.inverse_pivots[k], f.worn[k] = row[k], 1.0, 0.0, False
-        cancelled, rounding = 0.0, noise * noise * mean_weight
+        cancelled, rounding = 0.0, weighted * weighted * mean_weight
         for j in range(k + 1):
             cancelled += row[j] * row[j] * f.gram[j, j]
         sound = pivot >= max(_WORN * f.gram[k, k], _WORN_IN_ALL * cancelled)
@@ -158,6 +161,11 @@ def find_step(s: GlmSearch) -> Moments:
     s.tree.meter[0].work += (count + 8) * (count + 2) * (n + 32) // (2 * VECTOR)
     cross_products(s, count, f.weights, f.gram)
     project(s, count, f.residuals, f.gradient)
+    for k in range(count):
+        f.squares[k] = f.gram[k, k]
+        if f.kind[k] != DATA:
+            multiply(s.rows.x[f.which[k]], f.weights, f.scratch[0])
+            f.squares[k] = dot(s.rows.x[f.which[k]], f.scratch[0], n)
     while _eliminate(s):
         _replace_worn(s)
         repairs += 1
@@ -171,11 +179,14 @@ def find_step(s: GlmSearch) -> Moments:
 
 @kernel
 def lower_bound(s: GlmSearch, moments: Moments) -> float:
-    """On the deviance, from a shift that makes the residuals orthogonal to the columns."""
+    """On the deviance, from a shift that makes the residuals orthogonal to the columns.
+
+    A row with a huge value can take up all the others' pull by leaving its range by less than rounding.
+    """
     state = s.fit.state[0]
     slack = state.blur * state.live + state.doubt * math.sqrt(moments[0] * s.rows.unit) + s.rows.perfect
     bound = state.live - divergence(moments, 1.0) - slack
-    return float(bound if bound > 0 else 0.0)
+    return float(bound if bound > 0 and moments[4] > state.doubt - 1 else 0.0)
 
 
 @kernel

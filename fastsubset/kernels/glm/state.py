@@ -26,6 +26,7 @@ class Rows(NamedTuple):
     weights: Floats  # the prior ones
     offset: Floats
     noise: Floats  # by column: a residual norm this small is rounding
+    centre: Floats  # by column: the norm of what was taken off it, as a share of its norm before
     reduced: Floats  # the QR factor, by column; empty if no column is anywhere near depending on others
     terms: Terms
     family: int
@@ -66,6 +67,7 @@ class Fit(NamedTuple):
     worn: Bools  # by place: whether it is about to be replaced by its residual
     coef: Floats  # by place, of the data's columns
     gram: Floats  # the weighted cross-products; only the upper triangle
+    squares: Floats  # by place: the weighted sum of squares of the data's column
     factor: Floats  # L⁻¹, where gram = LDL'
     inverse_pivots: Floats  # D⁻¹
     gradient: Floats
