@@ -42,7 +42,7 @@ def test_against_brute_force(first):
 
 
 def test_extremes_against_brute_force():
-    for seed in range(32):
+    for seed in [*range(32), 1099]:  # the last has a row at the origin with next to no weight
         with suppress(brute.Ambiguous):
             wide_problems.check_extreme(seed)
 

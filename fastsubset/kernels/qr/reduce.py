@@ -18,6 +18,7 @@ from .rotations import Panel, fold_block, reflect
 
 _SAFE_MAGNITUDE = 1e130  # squares, and squares of their rounding errors, stay in range
 _SAMPLE = 32
+_LIGHT = 0.01  # of the largest weight
 
 
 class Rows(NamedTuple):
@@ -61,13 +62,18 @@ def _begin(data: Rows, out: Reduction) -> None:
     """Clear the QR factor and choose each column's shift.
 
     That is its value nearest zero in a sample of rows, so subtracting it removes a large offset exactly.
+    A light row may lie far from the weighted mean, so the heaviest is read in its place.
     """
-    row = out.work[out.rows]
+    row, heaviest = out.work[out.rows], 0
+    for i in range(len(data.weights)):
+        heaviest = i if data.weights[i] > data.weights[heaviest] else heaviest
     for c in range(0, len(row), VECTOR):
         store(out.mean, c, 0.0)
         store(out.peak, c, 0.0)
     for draw in range(min(_SAMPLE, len(data.y) // 32 + 2) if data.intercept else 0):
-        _read(data, sampled_row(draw, len(data.y)), row)
+        i = sampled_row(draw, len(data.y))
+        light = len(data.weights) > 0 and data.weights[i] < _LIGHT * data.weights[heaviest]
+        _read(data, heaviest if light else i, row)
         for c in range(0, data.p + 1, VECTOR):
             new, old = where(ramp() <= data.p - c, load(row, c), 0.0), load(out.mean, c)
             store(out.mean, c, where(magnitude(new) < magnitude(old) if draw else -1, new, old))
