@@ -22,7 +22,7 @@ from .ranks import NOTHING
 from .sets import count, difference, has, has_terms, put_term, toggle, union
 from .state import EPS, STOP, Search, Set
 
-_LEAST, _LARGEST = range(2)  # the two matrices
+_LEAST, _LARGEST, _TANGLED = range(3)  # the two matrices and their Sets; that of the columns in a dependency
 _DIAGONAL, _SIGNS = (
     1,
     2,
@@ -100,7 +100,7 @@ def _start(s: Search, level: int) -> None:
     p, gram, state = s.inputs.p, s.inputs.rules.gram, s.stack.swept[level]
     least, whole = _matrix(s, level, _LEAST), _matrix(s, level, _LARGEST)
     sets, basis, rows = s.stack.swept_sets[level], s.scratch.sets[0], s.scratch.sets[1]
-    state.usable = _find_basis(s, level, basis, sets[2])
+    state.usable = _find_basis(s, level, basis, sets[_TANGLED])
     if not state.usable:
         return
     state.least_at = state.largest_at = state.frame = level
@@ -116,10 +116,10 @@ def _start(s: Search, level: int) -> None:
             _sweep(s, whole, whole, rows, column)
             if has(s.stack.fixed[level], column):
                 toggle(rows, column)
-    inflation = count(sets[2]) / _SAFE_PIVOT
+    inflation = count(sets[_TANGLED]) / _SAFE_PIVOT
     for column in range(len(whole[0])):
         held = column < p and has(basis, column)
-        judged = held and s.inputs.rules.signs[column] != 0 and not has(sets[2], column)
+        judged = held and s.inputs.rules.signs[column] != 0 and not has(sets[_TANGLED], column)
         whole[p + _SIGNS, column] = s.inputs.rules.signs[column] if judged else math.nan
         inflation += abs(whole[p + _DIAGONAL, column]) if held else 0.0
     state.doubt = 8 * EPS * (count(basis) + VECTOR) * inflation
@@ -133,7 +133,7 @@ def _catch_up(s: Search, level: int, side: int, at: int) -> int:
     A column of a dependency may stay out of the least model, or in the largest, which only widens the bounds.
     """
     stack, due, rows = s.stack, s.scratch.sets[0], s.scratch.sets[1]
-    held, tangled = stack.swept_sets[at, side], stack.swept_sets[stack.swept[level].frame, 2]
+    held, tangled = stack.swept_sets[at, side], stack.swept_sets[stack.swept[level].frame, _TANGLED]
     for word in range(len(due)):
         gone = held[word] & ~(stack.fixed[level, word] | stack.free[level, word] | tangled[word])
         due[word] = stack.fixed[level, word] & ~held[word] if side == _LEAST else gone
@@ -151,45 +151,104 @@ def _catch_up(s: Search, level: int, side: int, at: int) -> int:
     return at
 
 
+@inline
+def _bits_at(columns: Set, c: int) -> int:
+    """Those of one vector."""
+    return int(columns[c >> 6] >> (c & 63) & (1 << VECTOR) - 1)
+
+
+@kernel
+def _find_ranges(s: Search, level: int, highest: Floats, lowest: Floats, cost: Floats) -> float:
+    """The extreme bounds, and what a wrong sign costs each column. Returns the most that one must cost."""
+    p, state, fixed, free = s.inputs.p, s.stack.swept[level], s.stack.fixed[level], s.stack.free[level]
+    least, whole = _matrix(s, state.least_at, _LEAST), _matrix(s, state.largest_at, _LARGEST)
+    signs, doubt, rise = _matrix(s, state.frame, _LARGEST)[p + _SIGNS], state.doubt, splat(0.0)
+    for c in range(0, p, VECTOR):
+        inside, pivot, cross = _bits_at(fixed, c), load(least[p + _DIAGONAL], c), load(least[p], c)
+        first, last = where(inside, cross, cross / pivot), load(whole[p], c)
+        variance = load(whole[p + _DIAGONAL], c) * -(1 + doubt)
+        spread, error = variance - where(inside, 0.0 - pivot, 1.0 / pivot), root(variance) * doubt
+        gap = least[p, p] - whole[p, p] + 2 * doubt - where(inside, 0.0, cross * first)
+        middle, half = (first + last) * 0.5, root(spread * gap) * 0.5 + error
+        store(highest, c, middle + half)
+        store(lowest, c, middle - half)
+        short = last * load(signs, c) + error
+        squared = where((inside | _bits_at(free, c)) & (short < 0.0), short * short, 0.0)
+        store(cost, c, squared / spread)
+        rise = larger(squared / where(inside, spread, variance), rise)
+    return float(largest(rise))
+
+
+@kernel
+def _find_pushes(s: Search, level: int, highest: Floats, lowest: Floats, pushes: Floats) -> None:
+    """By column: at least its coefficient times its sign, but for a positive factor.
+
+    The normal equations give it from the free columns' coefficients, and each of those is zero or within its
+    extreme bounds, on the side of its sign. Columns that are alike can then only take from each other.
+    """
+    p, state, free = s.inputs.p, s.stack.swept[level], s.stack.free[level]
+    least, signs = _matrix(s, state.least_at, _LEAST), _matrix(s, state.frame, _LARGEST)[p + _SIGNS]
+    whole, reach = _matrix(s, state.largest_at, _LARGEST), 1.0
+    for c in range(0, p, VECTOR):
+        store(pushes, c, load(least[p], c) * load(signs, c))
+    for word in range(len(free)):
+        bits = free[word]
+        while bits:
+            column, bits = 64 * word + lowest_bit(bits), bits & bits - 1
+            up = 0.0 if highest[column] < 0 or signs[column] < 0 else highest[column]
+            down = 0.0 if lowest[column] > 0 or signs[column] > 0 else lowest[column]
+            reach += up - down
+            for c in range(0, p, VECTOR):
+                push = load(least[column], c) * load(signs, c)
+                store(pushes, c, load(pushes, c) + larger(push * -up, push * -down))
+    for c in range(0, p, VECTOR):
+        store(pushes, c, load(pushes, c) + root(0.0 - load(whole[p + _DIAGONAL], c)) * (reach * state.doubt))
+    s.meter[0].work += count(free) * p // VECTOR
+
+
+@inline
+def _is_determined(s: Search, level: int) -> bool:
+    """Whether every free coefficient has bounds, and the least model's matrix has every fixed column."""
+    stack, state, loose = s.stack, s.stack.swept[level], 0
+    for word in range(len(stack.free[level])):
+        unswept = (stack.fixed[level, word] | stack.free[level, word]) & ~stack.swept_sets[
+            state.least_at, _LEAST, word
+        ]
+        loose |= unswept & stack.swept_sets[state.frame, _TANGLED, word]
+    return loose == 0
+
+
 @kernel
 def _judge(s: Search, level: int) -> bool:
-    """Close the sizes that the signs cost too much for, and drop free columns. Returns whether it did so."""
+    """Close the sizes that the signs cost too much for, and drop free columns. Returns whether it dropped."""
     p, node, state, cutoffs = s.inputs.p, s.stack.nodes[level], s.stack.swept[level], s.incumbents.cutoffs
-    least, whole = _matrix(s, state.least_at, _LEAST), _matrix(s, state.largest_at, _LARGEST)
-    fixed, free, signs = (
-        s.stack.fixed[level],
-        s.stack.free[level],
-        _matrix(s, state.frame, _LARGEST)[p + _SIGNS],
-    )
-    doubt, rss, highest = state.doubt, whole[p, p] - state.doubt, -math.inf
+    fixed, free, vectors = s.stack.fixed[level], s.stack.free[level], s.scratch.vectors
+    highest, lowest, cost, pushes = vectors[0], vectors[1], vectors[2], vectors[3]
+    rss, room = _matrix(s, state.largest_at, _LARGEST)[p, p] - state.doubt, 0.0
+    bound = rss + _find_ranges(s, level, highest, lowest, cost)
+    while node.lo <= node.hi and bound > cutoffs[node.hi]:
+        node.hi -= 1
+    while node.lo < node.hi and bound > cutoffs[node.lo]:
+        node.lo += 1
     for size in range(node.lo, node.hi + 1):
-        highest = max(highest, cutoffs[size])
-    rise, dropped = splat(0.0), False
+        room = max(room, cutoffs[size] - rss)
+    pushed, dropped = node.lo <= node.hi and _is_determined(s, level), False
+    if pushed:
+        _find_pushes(s, level, highest, lowest, pushes)
     for c in range(0, p, VECTOR):
-        inside, sign, pivot = fixed[c >> 6] >> (c & 63) & 255, load(signs, c), load(least[p + _DIAGONAL], c)
-        alive, cross = inside | free[c >> 6] >> (c & 63) & 255, load(least[p], c)
-        variance, first = 0.0 - load(whole[p + _DIAGONAL], c), where(inside, cross, cross / pivot)
-        spread = variance * (1 + doubt) - where(inside, 0.0 - pivot, 1.0 / pivot)
-        reach = least[p, p] + doubt - rss - where(inside, 0.0, cross * first)
-        coef = load(whole[p], c) * sign + root(variance) * doubt
-        cost = where(alive & (coef < 0.0), coef * coef / spread, 0.0)
-        middle = coef + first * sign + root(variance) * doubt
-        doomed = alive & ((middle + root(spread * reach) < 0.0) | (cost > highest - rss) & (cost > 0.0))
-        rise = larger(where(inside, cost, cost * spread / (variance * (1 + doubt))), rise)
-        if doomed & inside:
+        sign = load(_matrix(s, state.frame, _LARGEST)[p + _SIGNS], c)
+        doomed = (where(sign > 0.0, load(highest, c), load(lowest, c)) * sign < 0.0) | (load(cost, c) > room)
+        doomed |= (load(pushes, c) < 0.0) * pushed
+        if doomed & _bits_at(fixed, c):
             node.hi = -1
             return False
+        doomed &= _bits_at(free, c)
         while doomed:
             column, doomed, dropped = c + lowest_bit(doomed), doomed & doomed - 1, True
             if has_terms(s):
                 put_term(s.inputs.terms, free, s.inputs.terms.owner[column], False)
             else:
                 toggle(free, column)
-    bound = rss + largest(rise)
-    while node.lo <= node.hi and bound > cutoffs[node.hi]:
-        node.hi -= 1
-    while node.lo < node.hi and bound > cutoffs[node.lo]:
-        node.lo += 1
     s.meter[0].work += 4 * p
     return dropped
 
@@ -219,7 +278,7 @@ def _is_wrong_near(s: Search, level: int, side: int, at: int, columns: Set) -> b
     p, state, matrix, one, other = s.inputs.p, s.stack.swept[level], _matrix(s, at, side), -1, -1
     for word in range(len(columns)):
         bits = columns[word] ^ s.stack.swept_sets[at, side, word]
-        if bits & s.stack.swept_sets[state.frame, 2, word]:
+        if bits & s.stack.swept_sets[state.frame, _TANGLED, word]:
             return False
         while bits:
             if other >= 0:
@@ -240,7 +299,7 @@ def _is_wrong_near(s: Search, level: int, side: int, at: int, columns: Set) -> b
     signs, wrong = _matrix(s, state.frame, _LARGEST)[p + _SIGNS], 0
     for c in range(0, p, VECTOR):
         most = load(coef, c) * load(signs, c) + root(0.0 - load(whole[p + _DIAGONAL], c)) * state.doubt
-        wrong |= (most < 0.0) & columns[c >> 6] >> (c & 63)
+        wrong |= (most < 0.0) & _bits_at(columns, c)
     s.meter[0].work += p
     return wrong != 0
 
