@@ -89,8 +89,9 @@ class LocalSearch:
         plain = self._plain = problem.constraints.plain and not ruled
         first_path = self._path(problem.constraints.forced, int(problem.criterion is None))
         self._paths = self._ruled_paths() if ruled else chain(first_path, self._other_paths())
-        spells = chain(() if plain and deadline == math.inf else self._paths, self._restarts())
-        if not (plain or ruled):  # there has been no warm start
+        slow = ruled and not problem.constraints.plain  # with whole terms, the tabu search gains much sooner
+        spells = chain(() if (plain and deadline == math.inf) or slow else self._paths, self._restarts())
+        if not problem.constraints.plain:  # there has been no warm start
             self._finish(first_path)
         self.turns = Turns(spells, 0.0 if plain else _FIRST_SECONDS)
 

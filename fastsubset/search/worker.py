@@ -158,6 +158,7 @@ def _allocate(
     if lanes and len(gram := inputs.rules.gram):
         swept, swept_sets = np.zeros(levels, SWEPT), np.empty((levels, 3, words), np.int64)
         sweeps = empty(levels, 2, gram.size + 2 * gram.shape[1])
+        inputs = inputs._replace(reduced=inputs.reduced._replace(r=inputs.reduced.r.copy()))  # to be tilted
     stack = Stack(
         nodes=np.zeros(levels, NODE),
         fixed=sets[2 : levels + 2],

@@ -21,6 +21,7 @@ from .offer import blank_tableau, load_columns
 from .ranks import NOTHING
 from .sets import count, difference, has, has_terms, put_term, toggle, union
 from .state import EPS, STOP, Search, Set
+from .tilt import find_tilt, set_response
 
 _LEAST, _LARGEST, _TANGLED = range(3)  # the two matrices and their Sets; that of the columns in a dependency
 _DIAGONAL, _SIGNS = (
@@ -99,23 +100,20 @@ def _start(s: Search, level: int) -> None:
     """Make both matrices afresh. The least model's is left unswept."""
     p, gram, state = s.inputs.p, s.inputs.rules.gram, s.stack.swept[level]
     least, whole = _matrix(s, level, _LEAST), _matrix(s, level, _LARGEST)
-    sets, basis, rows = s.stack.swept_sets[level], s.scratch.sets[0], s.scratch.sets[1]
-    state.usable = _find_basis(s, level, basis, sets[_TANGLED])
+    sets, basis = s.stack.swept_sets[level], s.scratch.sets[0]
+    state.tilted, state.usable = False, _find_basis(s, level, basis, sets[_TANGLED])
     if not state.usable:
         return
     state.least_at = state.largest_at = state.frame = level
     difference(sets[_LEAST], basis, basis)
     union(sets[_LARGEST], s.stack.fixed[level], s.stack.free[level])
-    union(rows, basis, basis)
     for i in range(p + 2):
         for c in range(0, len(gram[i]) * (i >= p or has(sets[_LARGEST], i)), VECTOR):
             store(least[i], c, load(gram[i], c))
             store(whole[i], c, load(gram[i], c))
     for column in range(p):
         if has(basis, column) and s.inputs.signal[0] != STOP:
-            _sweep(s, whole, whole, rows, column)
-            if has(s.stack.fixed[level], column):
-                toggle(rows, column)
+            _sweep(s, whole, whole, basis, column)
     inflation = count(sets[_TANGLED]) / _SAFE_PIVOT
     for column in range(len(whole[0])):
         held = column < p and has(basis, column)
@@ -124,6 +122,7 @@ def _start(s: Search, level: int) -> None:
         inflation += abs(whole[p + _DIAGONAL, column]) if held else 0.0
     state.doubt = 8 * EPS * (count(basis) + VECTOR) * inflation
     state.usable = s.inputs.signal[0] != STOP and state.doubt < 0.01
+    state.tilted = state.usable and find_tilt(s, whole, whole[p + _SIGNS], basis, sets[_LARGEST])
 
 
 @kernel
@@ -258,6 +257,7 @@ def narrow_by_signs(s: Search, level: int) -> None:
     node, state = s.stack.nodes[level], s.stack.swept[level]
     if node.stale:
         _start(s, level)
+        set_response(s, state.tilted)
     going = state.usable
     while going and node.lo <= node.hi:
         state.least_at = _catch_up(s, level, _LEAST, state.least_at)

@@ -117,6 +117,7 @@ SWEPT = np.dtype(  # see signs.py
         ("frame", np.int64),  # the level at which they were last made afresh
         ("doubt", float),  # their rounding, as a share
         ("usable", np.bool_),
+        ("tilted", np.bool_),  # whether the frame's response is not the data's: see tilt.py
     ],
     align=True,
 )

@@ -46,6 +46,8 @@ def is_orthogonal(s: Search, level: int) -> bool:
     """Whether a refreshed node's lanes are uncorrelated, as in an experiment. Their gains then add up."""
     node = s.stack.nodes[level]
     gram = square_in(s.stack.grams[level], node.width)
+    if len(s.stack.swept) and s.stack.swept[level].tilted:  # the gains are then only bounds
+        return False
     for i in range(node.m):
         for j in range(i):
             if not gram[i, j] * gram[i, j] <= _SAME * _SAME * gram[i, i] * gram[j, j]:
