@@ -209,7 +209,7 @@ class LocalSearch:
         elif kept.logarithmic:
             logs = kept.offset[known] + 2 * fall * beyond
         else:
-            return kept.slope[known] * np.exp(2 * fall * beyond), kept.offset[known]
+            return kept.slope[known] * np.exp((2 * fall * beyond).clip(max=_MOST_LOG)), kept.offset[known]
         return np.exp((logs - logs[size]).clip(-_MOST_LOG, _MOST_LOG)), np.zeros(len(sizes))
 
     def _offer_best(self, route: Route | Run) -> Iterator[bool]:
