@@ -188,7 +188,7 @@ def _by_column(r: Floats) -> Floats:
 
 def _fit(columns: int, length: int) -> Fit:
     width = padded(columns + 1)
-    squares, short, long = empty(3, columns + 2, width), np.zeros((8, width)), empty(8, length)
+    squares, short, long = empty(3, columns + 2, width), np.zeros((7, width)), empty(8, length)
     return Fit(
         state=np.zeros(1, FIT),
         which=np.empty(columns, np.int64),
@@ -202,8 +202,7 @@ def _fit(columns: int, length: int) -> Fit:
         inverse_pivots=short[1],
         gradient=short[2],
         step=short[3],
-        squares=short[4],
-        spare=short[5:],
+        spare=short[4:],
         eta=long[0],
         change=long[1],
         residuals=long[2],

@@ -57,6 +57,11 @@ def test_no_bound_passes_over_a_model(monkeypatch, rent, anchor_bytes):
     assert agreeing(glm_brute.check_bounds, range(20), 11) >= 15
 
 
+@pytest.mark.parametrize(("seed", "terms"), [(53, 6), (84, 7)])
+def test_the_rounding_in_a_replaced_column_is_not_fitted_once_its_rows_settle(seed, terms):
+    glm_brute.check_random_search(seed, terms)
+
+
 def test_columns_too_many_for_an_anchor_are_searched_without(monkeypatch):
     monkeypatch.setattr(glm_worker, "MOST_COLUMNS", 4)
     assert agreeing(glm_brute.check_random_search, range(20), 7) >= 15

@@ -56,14 +56,11 @@ def begin(s: GlmSearch, count: int, good: float, settled: float) -> None:
 
 
 @inline
-def _rounding(s: GlmSearch, k: int, mean_weight: float) -> tuple[float, float]:
-    """In a place's column: over all rows, and over the weighted ones, of which a huge value may be none."""
-    f, noise, weighted = s.fit, 0.0, 0.0
-    for j in range(k if f.kind[k] == DATA else 0, k + 1):
-        part, column = abs(f.mixture[k, j]) * s.rows.noise[f.which[j]], f.which[j]
-        share = math.sqrt(f.squares[j] / mean_weight) + s.rows.centre[column]
-        noise, weighted = noise + part, weighted + part * (share if share < 1 else 1.0)
-    return noise, weighted
+def _rounding(s: GlmSearch, k: int) -> float:
+    noise = s.rows.noise[s.fit.which[k]]
+    for j in range(k if s.fit.kind[k] != DATA else 0):
+        noise += abs(s.fit.mixture[k, j]) * s.rows.noise[s.fit.which[j]]
+    return float(noise)
 
 
 @cold
@@ -86,9 +83,12 @@ def _eliminate(s: GlmSearch) -> bool:
     for k in range(count):
         copy(f.gram[k], f.factor[k], count)
     for k in range(count):
-        row, (noise, weighted) = f.factor[k], _rounding(s, k, mean_weight)
+        row, noise = f.factor[k], _rounding(s, k)
         pivot, row[k], f.inverse_pivots[k], f.worn[k] = row[k], 1.0, 0.0, False
-        cancelled, rounding = 0.0, weighted * weighted * mean_weight
+        cancelled, spread = 0.0, mean_weight
+        if f.kind[k] == DATA:  # a huge value takes its share of the rounding with it when its row settles
+            spread = min(spread, f.gram[k, k] + s.rows.centre[f.which[k]] ** 2 * mean_weight)
+        rounding = noise * noise * spread
         for j in range(k + 1):
             cancelled += row[j] * row[j] * f.gram[j, j]
         sound = pivot >= max(_WORN * f.gram[k, k], _WORN_IN_ALL * cancelled)
@@ -161,11 +161,6 @@ def find_step(s: GlmSearch) -> Moments:
     s.tree.meter[0].work += (count + 8) * (count + 2) * (n + 32) // (2 * VECTOR)
     cross_products(s, count, f.weights, f.gram)
     project(s, count, f.residuals, f.gradient)
-    for k in range(count):
-        f.squares[k] = f.gram[k, k]
-        if f.kind[k] != DATA:
-            multiply(s.rows.x[f.which[k]], f.weights, f.scratch[0])
-            f.squares[k] = dot(s.rows.x[f.which[k]], f.scratch[0], n)
     while _eliminate(s):
         _replace_worn(s)
         repairs += 1

@@ -67,7 +67,6 @@ class Fit(NamedTuple):
     worn: Bools  # by place: whether it is about to be replaced by its residual
     coef: Floats  # by place, of the data's columns
     gram: Floats  # the weighted cross-products; only the upper triangle
-    squares: Floats  # by place: the weighted sum of squares of the data's column
     factor: Floats  # L⁻¹, where gram = LDL'
     inverse_pivots: Floats  # D⁻¹
     gradient: Floats
