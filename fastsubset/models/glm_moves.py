@@ -22,6 +22,7 @@ from .moves import Coded, Neighbours, ScopedModel
 
 _DISTINCT = 1e-6  # a column gives no bound if the model leaves a smaller share of it
 _SLACK = 1e-3  # the share of a bound's distance from the deviance that allows for rounding
+_IN_RANGE = 1 - 1e-9  # of its way out; a row with a huge value can leave by less than rounding
 _TRIES = 8  # to bring a step into range
 _HELD_AT = 0.7  # the share of its way out of range at which an outlier is then held
 _BLOCK_NUMBERS = 1 << 21
@@ -182,7 +183,7 @@ class _Dual:
         directions = (axes[:, kept] / np.sqrt(squares[kept])).T @ left
         *_, (square, cube, furthest) = self._divergences(directions @ self.residuals @ directions, directions)
         fall = (1 + _SLACK) * (square + cube * (1 + 2 * furthest) / 3)
-        return max(self.deviance - fall, 0.0) if furthest <= 1 else 0.0
+        return max(self.deviance - fall, 0.0) if furthest <= _IN_RANGE else 0.0
 
     def _divergences(self, newton: Floats, *added: Floats) -> Iterator[tuple[float, float, float]]:
         """Σ weight × Δ², that sum times u, and the most u: the share of its way out of range that m goes.
@@ -195,7 +196,7 @@ class _Dual:
         for _ in range(_TRIES):
             used, squares = step * ((step > 0) - self.down), self.weights * step**2
             yield float(squares.sum()), float(squares @ used), (furthest := float(used.max()))
-            if furthest <= 1:
+            if furthest <= _IN_RANGE:
                 return
             step = step / np.maximum(used / _HELD_AT, 1)
             step *= self.weights @ newton**2 / (self.weights @ (newton * step))

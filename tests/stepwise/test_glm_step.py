@@ -70,3 +70,12 @@ def test_the_tables_survive_pickling():
 def test_criteria_of_least_squares_are_refused(criterion):
     with pytest.raises(fs.InputError, match="is for least squares"):
         fs.step(fs.glm("am ~ wt", cars), criterion=criterion)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_huge_value_hides_no_addition(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.standard_normal((200, 2)), columns=["a", "b"])
+    data["y"] = rng.logistic(size=200) < 0.7 * data.b - 2 * data.a
+    data.loc[0, ["a", "y"]] = 1e18, False
+    assert fs.step(fs.glm("y ~ 1", data), "~ a + b", steps=1).model.terms == ["a"]
