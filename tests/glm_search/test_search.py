@@ -142,6 +142,13 @@ def test_a_huge_value_hides_no_model(family, huge):
     assert search(x, y, force_in=[0]).table["deviance"].iloc[0] == pytest.approx(held, rel=1e-4)
 
 
+def test_columns_may_share_a_row_of_huge_values():
+    x, y = signal(100, 4, "binomial")
+    rest = fs.glm(x[:, :2] * [-1, 1], y).deviance
+    x, y = np.r_[x[:, :2] * [-1, 1], [[2e15, 1e15], [0, 1e15]]], np.r_[y, 0, 0]
+    assert fs.regsubsets(x, y, family="binomial").table["deviance"].iloc[-1] == pytest.approx(rest)
+
+
 def test_of_every_dummy_the_last_is_left_out():
     rng = np.random.default_rng(1)
     level = rng.integers(4, size=400)
