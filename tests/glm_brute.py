@@ -75,8 +75,34 @@ def least_deviances(family, bases, y, weights, offset):
         eta[going], deviance[going] = now + length[:, None] * change, after
         going = going[before - after > 1e-13 * (np.minimum(weights.mean(), 1) + after)]
         if not len(going):
-            return deviance
+            return deviance, eta
     raise brute.Ambiguous("the slow fit did not converge")
+
+
+def _has_signs(family, x, held, intercept, eta, offset, signs):
+    """Whether the rows that are not separated determine these columns' coefficients, with these signs."""
+    verdicts = set()
+    for certain in (12, 27):
+        live = (eta if family == "poisson" else -np.abs(eta)) > -certain
+        z = x[live] - x[0] * intercept
+        z = np.c_[
+            z / np.maximum(np.abs(z).max(0, initial=0), 1e-300) * held, np.full(len(z), 1.0 * intercept)
+        ]
+        right = True
+        for j, sign in signs.items():
+            others = np.delete(z, j, axis=1)
+            basis, spread, _ = np.linalg.svd(others, full_matrices=False)
+            basis = basis[:, spread > 1e-12]
+            own = z[:, j] - basis @ (basis.T @ z[:, j])
+            length, slope = np.linalg.norm(own), sign * own @ (eta - offset)[live]
+            small = np.append(spread, length)
+            if ((small > 1e-12) & (small < 1e-5)).any() or 1e-11 * length < slope < 1e-6 * length > 1e-18:
+                raise brute.Ambiguous("a coefficient is on the threshold of having a sign")
+            right &= bool(length > 1e-12 and slope > 1e-6 * length)
+        verdicts.add(right)
+    if len(verdicts) > 1:
+        raise brute.Ambiguous("a row is on the threshold of being separated")
+    return verdicts.pop()
 
 
 def _penalty(criterion, size, n, intercept, columns):
@@ -116,7 +142,7 @@ def check_search(first, second, family, options, widths=None):
         "inside": options.get("force_in", ()),
         "outside": options.get("force_out", ()),
     } | problems.plain_rules(x, widths, margins, options)
-    margins = known["margins"]
+    margins, signs = known["margins"], known.pop("signs")
     noise = np.random.default_rng(0).standard_normal(n)
     models = brute.all_models(
         np.asarray(x), noise, widths=widths, half_steps=getattr(x, "half_steps", 0), **known, **shared
@@ -126,17 +152,20 @@ def check_search(first, second, family, options, widths=None):
         try:
             found = search(first, second, family, options)
         except fs.InputError as error:
-            models.n += criterion == "aicc"  # there is no variance to count
-            if "converge" not in str(error) and problems._is_impossible(models, options, margins):
-                return
-            raise
+            if signs and "found no model" in str(error):
+                found = [], [], []
+            else:
+                models.n += criterion == "aicc"  # there is no variance to count
+                if "converge" not in str(error) and problems._is_impossible(models, options, margins):
+                    return
+                raise
     codes, sizes, values = found
     weights, offset = options.get("weights", np.ones(n)), np.zeros(n) if offset is None else offset
     terms = np.append(models.code, 0)[:, None] >> np.arange(len(widths))[::-1] & 1
     bases, least = _bases(
         np.asarray(x), weights, intercept, terms.repeat(widths, axis=1), np.append(models.size, 0)
     )
-    *deviance, null = least_deviances(family, bases, y, weights, offset)
+    (*deviance, null), eta = least_deviances(family, bases, y, weights, offset)
     deviance, size = np.array(deviance), models.size
     spread = np.abs(x).max(0) / np.maximum(np.ptp(x, axis=0), 1e-300) * (np.ptp(x, axis=0) > 0)
     stored = np.max(getattr(x, "half_steps", 0) / np.maximum(np.ptp(x, axis=0), 1e-300))
@@ -155,7 +184,12 @@ def check_search(first, second, family, options, widths=None):
     if (~perfect & (deviance <= error)).any():
         raise brute.Ambiguous("a fit is on the threshold of being perfect")
     pool = (size <= options.get("nvmax", np.inf)) & ((size >= options.get("nvmin", 0)) | perfect)
-    pool &= size <= size[pool & perfect].min(initial=size.max())
+    for i in np.flatnonzero(pool) if signs else ():
+        signed = {np.cumsum(widths)[j] - 1: sign for j, sign in signs.items() if terms[i, j]}
+        pool[i] = _has_signs(
+            family, np.asarray(x), terms[i].repeat(widths), intercept, eta[i], offset, signed
+        )
+    pool &= size <= size[pool & perfect].min(initial=size.max(initial=0))
     outside = np.zeros(len(widths), bool)
     for term in known["outside"]:
         outside |= [j == term or term in margins[j] for j in range(len(widths))]
@@ -163,8 +197,11 @@ def check_search(first, second, family, options, widths=None):
     if criterion == "ebic" and perfect.any():
         raise brute.Ambiguous("EBIC can favour a model larger than a perfect one, where a search stops")
     nbest = options.get("nbest", np.inf if "within" in options else 1)
+    pool &= score < np.inf
+    if not len(codes):
+        assert not (pool & (size >= options.get("nvmin", 0))).any(), "it found no model"
+        return
     if criterion is not None:
-        pool &= score < np.inf
         _check_ranking(
             models.code[pool], score[pool], error[pool], codes, nbest, options.get("within", np.inf)
         )
@@ -277,8 +314,7 @@ def random_search(seed, terms, kind=None, rows=120, ruled=False):
     if widths is not None:
         options["groups"] = np.repeat(np.arange(len(widths)), widths)
     if ruled:
-        options |= problems.rules_for(rng, first, second, options, widths) | {"signs": {}}
-        del options["signs"]
+        options |= problems.rules_for(rng, first, second, options, widths)
     return first, second, family, options, widths
 
 

@@ -14,7 +14,7 @@ from ..kernels.qr.exchange import Exchange, climb
 from ..kernels.qr.moves import Trials, change_columns, fit_response, score_moves
 from ..kernels.qr.paths import Route, follow
 from ..kernels.qr.tableau import Tableau
-from ..kernels.tolerances import NO_SIGN, TIE
+from ..kernels.tolerances import NO_SIGN, NO_SLOPE, TIE
 from .constraints import Constraints
 from .qr import QR
 
@@ -142,16 +142,19 @@ class Fit:
         scale = self.qr.scale
         return self._tableau.coef[: self.rank] * float(scale[self.qr.p]) / scale[self.pivots]
 
-    def wrong_signs(self, signs: Floats, coefficients: Floats | None = None) -> Bools:
-        """By column: whether it is held and lacks its sign, as a coefficient that is zero or aliased does.
+    def wrong_signs(self, signs: Floats, slopes: Floats | None = None) -> Bools:
+        """By column: whether it is held and lacks its sign, as a zero, aliased or infinite coefficient does.
 
-        Other `coefficients` of the pivots, such as a likelihood's, may take the place of its own.
+        A likelihood's `slopes` for the pivots may take the place of its own.
         """
         pivots, scale = self.pivots, self.qr.scale
-        scaled = self.coefficients() / scale[self.qr.p] if coefficients is None else coefficients.copy()
-        scaled *= scale[pivots]
+        if slopes is None:
+            scaled = self.coefficients() * scale[pivots] / scale[self.qr.p]
+            least = NO_SIGN * math.hypot(1, *scaled)
+        else:
+            scaled = np.where(np.isfinite(slopes), slopes, 0) * scale[pivots] / math.sqrt(self.qr.weight)
+            least = NO_SIGN * math.hypot(*scaled) + NO_SLOPE
         wrong: Bools = self.held & (signs != 0)
-        least = NO_SIGN * math.hypot(coefficients is None, *scaled[np.isfinite(scaled)])
         right = signs[pivots] * scaled > least
         if self.aliased:
             shares = np.abs(self.dependencies()).max(axis=1)

@@ -12,6 +12,7 @@ from ..core.likelihood import Maximum, maximise
 from ..errors import InputError
 from ..kernels.compiler.simd import VECTOR
 from ..kernels.glm.search import advance
+from ..kernels.glm.signs import link_signs
 from ..kernels.glm.state import (
     ANCHOR,
     AT_DEPTH,
@@ -73,6 +74,8 @@ class GlmWorker(TreeWorker):
             candidate=np.empty(words, np.int64),
             rent=RENT,
         )
+        if len(constraints.signs):
+            link_signs(self.glm)
 
     @classmethod
     def of(cls, problem: Problem, lanes: int = 0, circuits: Sequence[Sequence[int]] = ()) -> GlmWorker:

@@ -241,6 +241,11 @@ class GlmGreedy(Greedy):
             models[i] = _pivots(walk.copy().take(term[i]))
         return Moves(term, self._deviances(models), rank)
 
+    def _wrong_signs(self, walk: Walk) -> Bools:
+        columns, fit = self._worker.maximum(pack(_pivots(walk)))
+        slopes = fit.coef[1:][columns.searchsorted(walk.fit.pivots)]
+        return walk.fit.wrong_signs(self._constraints.signs, slopes)
+
     def _deviances(self, models: Bools) -> Floats:
         """Of sets of independent columns. One that a bound shows not to be among its size's best gets inf."""
         kept, sets = self._worker.incumbents, pack(models)

@@ -166,8 +166,6 @@ class Candidates:
                 Argument("ridge"),
                 " is to shrink them as one.",
             )
-        if self.family is not None and rules.signs is not None:
-            raise InputError(Argument("signs"), " is for least squares, not this ", Argument("family"), ".")
         if (beyond := [name for name in rules.given if name != "requires"]) and ridge:
             if self.p > _MOST_WITH_RIDGE:
                 raise InputError(

@@ -33,16 +33,18 @@ def _give_lanes(s: GlmSearch, level: int) -> int:
     slot = (place.slot + (not place.owns)) % len(a.heads)
     place.slot, place.owns, place.tried = slot, True, 0.0
     a.heads[slot].stamp = place.stamp = place.depth = place.used = place.left = place.drops = 0
+    signs, free = s.tree.inputs.rules.signs, list_columns(stack.free[level], a.column[slot])
+    lanes = free
     for k in range(list_columns(stack.fixed[level], s.members[0])):
-        a.lane[slot, s.members[0, k]] = -1
-    lanes = list_columns(stack.free[level], a.column[slot])
+        a.lane[slot, s.members[0, k]], a.column[slot, lanes] = -1, s.members[0, k]
+        lanes += len(signs) > 0 and signs[s.members[0, k]] != 0
     a.heads[slot].width = (lanes + VECTOR - 1) & -VECTOR
     for j in range(a.heads[slot].width):
         a.untracked[slot, j] = a.by_depth[slot, 0, COEF, j] = a.by_depth[slot, 0, VARIANCE, j] = 0.0
     for j in range(lanes):
         a.lane[slot, a.column[slot, j]] = j
     for word in range(len(s.open_lanes[level])):
-        s.open_lanes[level, word] = -1 if lanes >= 64 * word + 64 else (1 << max(lanes - 64 * word, 0)) - 1
+        s.open_lanes[level, word] = -1 if free >= 64 * word + 64 else (1 << max(free - 64 * word, 0)) - 1
     union(s.present[level], stack.free[level], stack.free[level])
     return lanes
 

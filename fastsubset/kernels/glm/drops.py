@@ -74,7 +74,7 @@ def dearest_lane(s: GlmSearch, level: int) -> int:
 
 
 @kernel
-def _find_pulls(s: GlmSearch, level: int, pulls: Floats) -> None:
+def find_pulls(s: GlmSearch, level: int, pulls: Floats) -> None:
     """By depth, from 1: the best pull on each dropped lane in the quadratic model."""
     a, slot, depth = s.anchors, s.places[level].slot, s.places[level].depth
     for d in range(depth, 0, -1):
@@ -125,7 +125,7 @@ def prove_gain(s: GlmSearch, level: int, wanted: float) -> float:
     """A lower bound on what the drops so far cost. The rows are read only if it falls short without them."""
     a, slot, depth, pulls = s.anchors, s.places[level].slot, s.places[level].depth, s.fit.spare[0]
     head, dropped, slope, spread, peak = a.heads[slot], a.dropped[slot], 0.0, 0.0, 0.0
-    _find_pulls(s, level, pulls)
+    find_pulls(s, level, pulls)
     for d in range(1, depth + 1):
         slope += pulls[d] * a.by_depth[slot, 0, COEF, dropped[d]]
         spread += abs(pulls[d]) * math.sqrt(a.inverse[slot, dropped[d], dropped[d]])
@@ -150,7 +150,7 @@ def predict_coefficients(s: GlmSearch, level: int) -> None:
     """Make the guess the quadratic model's fit after the drops so far."""
     a, slot, pulls, coef = s.anchors, s.places[level].slot, s.fit.spare[0], s.fit.spare[1]
     size = a.heads[slot].count
-    _find_pulls(s, level, pulls)
+    find_pulls(s, level, pulls)
     copy(a.coef[slot], coef, size)
     for d in range(1, s.places[level].depth + 1):
         add_multiple(coef, a.paths[slot, a.dropped[slot, d]], -pulls[d], size)

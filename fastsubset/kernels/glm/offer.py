@@ -7,7 +7,7 @@ from ..compiler.simd import VECTOR
 from ..tree.incumbents import is_best, record
 from ..tree.offer import fit, shed_idle_term
 from ..tree.sets import count, difference, has_rules, has_terms, toggle
-from ..tree.state import EPS, SCREEN, STOP, Set
+from ..tree.state import EPS, FITTED, SCREEN, STOP, Set
 from .columns import list_columns, with_intercept
 from .fits import approach, is_above, keep_as_guess, minimise
 from .likelihood import evaluate, step_moments
@@ -55,6 +55,10 @@ def offer(s: GlmSearch, columns: Set) -> None:
     deviance = minimise(s, listed)
     if deviance >= 0:
         keep_as_guess(s)
+        if len(s.tree.inputs.rules.signs) and not call_at(
+            s.tree.inputs.rules.code[FITTED], (s, columns, size)
+        ):
+            return
         perfect = deviance <= kept.perfect[0] * kept.perfect[0] * rows.unit
         share = 0.0 if perfect else deviance / rows.unit if size else 1.0
         record(kept, columns, size, share, math.sqrt(share))

@@ -12,7 +12,7 @@ from ..compiler.simd import lowest_bit
 from ..compiler.views import views
 from ..terms import DEPENDANTS, MARGINS, first_column, places, term_width
 from ..tree.sets import count, difference, has, has_rules, has_terms, put_term, toggle, union
-from ..tree.state import NARROW, SHARE, STOP
+from ..tree.state import NARROW, PULL, SHARE, STOP
 from ..tree.ties import break_circuits
 from .anchor import is_anchored, set_anchor
 from .columns import add_to_size, list_columns
@@ -170,7 +170,11 @@ def _visit(s: GlmSearch, level: int) -> None:
     _narrow(s, level, 0.0)
     if anchored and node.lo <= node.hi:
         _catch_up(s, level)
+        depth = place.depth
+        if len(s.tree.inputs.rules.signs):
+            call_at(s.tree.inputs.rules.code[PULL], (s, level))
         _bound_by_anchor(s, level, node.hi == node["size"] and left > 0)
+        place.depth = depth
     if node.lo > node.hi:
         meter.level -= 1
         return

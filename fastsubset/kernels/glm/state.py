@@ -100,11 +100,12 @@ AT_DEPTH = COEF, VARIANCE, RATIO, OVERLAP = range(4)
 class Anchors(NamedTuple):
     """By slot: a fit of a node's fixed and free columns, which bounds the models below. See anchor.py.
 
-    Each free column has a lane. What is kept by depth is for the drops along the current path of the tree.
+    Each free column has a lane, and so has a fixed one with a sign. What is kept by depth is for the drops
+    along the current path of the tree.
     """
 
     heads: Records  # ANCHOR
-    lane: Ints  # by column; −1 for a fixed one
+    lane: Ints  # by column; −1 if it has none
     column: Ints  # by lane
     untracked: Floats  # by lane: NaN if dropping it proves nothing, and else 0
     worth: Floats  # by lane: what stands in for its drop cost while that is not known

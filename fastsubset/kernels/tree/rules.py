@@ -89,9 +89,22 @@ def _screen(s: Search, level: int, columns: Set) -> bool:
     return not (has_conflict(s, columns) or (len(s.stack.sweeps) > 0 and has_wrong_sign(s, level, columns)))
 
 
+@inline
+def has_aliased_sign(s: Search, columns: Set, rank: int) -> bool:
+    """Whether a model's other columns span one that has a sign."""
+    signs, rest = s.inputs.rules.signs, s.scratch.sets[1]
+    for column in range(len(signs) * (rank < count(columns))):
+        if signs[column] and has(columns, column):
+            union(rest, columns, columns)
+            toggle(rest, column)
+            if fit(s, rest)[0] >= rank:
+                return True
+    return False
+
+
 def _admits(s: Search, columns: Set, rank: int, error: float) -> bool:
     """After `fit`: whether a model keeps the rules. A coefficient that is zero or aliased has no sign."""
-    signs, rest = s.inputs.rules.signs, s.scratch.sets[1]
+    signs = s.inputs.rules.signs
     if len(signs) and rank < count(columns):  # the search for idle terms has spoilt it
         fit(s, columns)
     t = views(blank_tableau(s, len(s.inputs.columns.r), count(columns) + 1))
@@ -99,13 +112,7 @@ def _admits(s: Search, columns: Set, rank: int, error: float) -> bool:
         sign = signs[s.scratch.positions[t.pivots[i]]]
         if sign and sign * t.coef[i] <= NO_SIGN * error / QR_ERROR:
             return False
-    for column in range(len(signs) * (rank < count(columns))):
-        if signs[column] and has(columns, column):
-            union(rest, columns, columns)
-            toggle(rest, column)
-            if fit(s, rest)[0] >= rank:
-                return False
-    return not has_conflict(s, columns)
+    return not (has_aliased_sign(s, columns, rank) or has_conflict(s, columns))
 
 
 _narrow_at, _steer_at = address_of(_narrow), address_of(_steer)

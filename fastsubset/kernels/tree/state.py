@@ -25,7 +25,7 @@ class Columns(NamedTuple):
     coarse: bool
 
 
-NARROW, STEER, SCREEN, ADMITS = KERNELS = range(4)
+NARROW, STEER, SCREEN, ADMITS, FITTED, PULL = KERNELS = range(6)  # the last two are in glm/signs.py
 
 
 class Rules(NamedTuple):
