@@ -15,12 +15,14 @@ from ..tree.sets import count, difference, has, has_rules, has_terms, put_term, 
 from ..tree.state import NARROW, PULL, SHARE, STOP
 from ..tree.ties import break_circuits
 from .anchor import is_anchored, set_anchor
-from .columns import add_to_size, list_columns
+from .columns import add_to_size, list_columns, with_intercept
 from .drops import dearest_lane, drop_lane, predict_coefficients, prove_gain
+from .fits import approach
 from .offer import linearise, offer, scan
 from .state import GlmSearch
 
 _NODE_WORK = 60
+_CEILING_SLACK = 1e-6  # of the null deviance
 _LEAF_HOPE, _LEAF_RETRY = 0.9, 1.5  # of a predicted gain: what to count on; when to try again
 
 
@@ -31,7 +33,7 @@ def _take_up(s: GlmSearch, level: int) -> None:
     node["size"] = node.spare = place.spanned = 0
     for k in range(list_columns(s.tree.stack.fixed[level], s.members[0])):
         add_to_size(s, level, s.members[0, k])
-    node.stale, node.since = False, -(2**60)
+    node.stale, node.since, place.ceiling = False, -(2**60), math.nan
     place.slot, place.owns, place.stamp, place.drops, place.scanned = 0, True, 0, 1, False
 
 
@@ -85,6 +87,18 @@ def _bound_by_anchor(s: GlmSearch, level: int, leaf: bool) -> None:
 
 
 @inline
+def _bound_by_signs(s: GlmSearch, level: int) -> None:
+    """No model of a node fits worse than its fixed columns. If the signs would cost more, it has none."""
+    place, fixed = s.places[level], s.tree.stack.fixed[level]
+    base, gain = s.anchors.heads[place.slot].bound, s.anchors.gain[place.slot, place.depth]
+    if math.isnan(place.ceiling) and base + gain < _highest_cutoff(s, level):
+        approach(s, with_intercept(s, list_columns(fixed, s.members[0])), math.inf)
+        place.ceiling = s.fit.state[0].deviance + _CEILING_SLACK * s.rows.unit
+    if base + gain > place.ceiling and base + prove_gain(s, level, place.ceiling - base) > place.ceiling:
+        s.tree.stack.nodes[level].hi = -1
+
+
+@inline
 def _is_due(s: GlmSearch, level: int, columns: int) -> bool:
     """Whether a level has cost enough, since columns were last dropped, for an anchor of its own to pay."""
     if not s.places[level].drops or columns >= len(s.anchors.which[0]):
@@ -130,6 +144,7 @@ def _keep(s: GlmSearch, level: int, term: int) -> bool:
     stack, terms, child, new = s.tree.stack, s.rows.terms, level + 1, s.candidate
     stack.nodes[child], s.places[child] = stack.nodes[level], s.places[level]
     stack.nodes[child].since, s.places[child].owns = s.tree.meter[0].work, False
+    s.places[child].ceiling = math.nan
     union(s.open_lanes[child], s.open_lanes[level], s.open_lanes[level])
     union(s.present[child], s.present[level], s.present[level])
     union(stack.fixed[child], stack.fixed[level], stack.fixed[level])
@@ -171,8 +186,8 @@ def _visit(s: GlmSearch, level: int) -> None:
     if anchored and node.lo <= node.hi:
         _catch_up(s, level)
         depth = place.depth
-        if len(s.tree.inputs.rules.signs):
-            call_at(s.tree.inputs.rules.code[PULL], (s, level))
+        if len(s.tree.inputs.rules.signs) and call_at(s.tree.inputs.rules.code[PULL], (s, level)):
+            _bound_by_signs(s, level)
         _bound_by_anchor(s, level, node.hi == node["size"] and left > 0)
         place.depth = depth
     if node.lo > node.hi:

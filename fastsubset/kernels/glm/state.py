@@ -134,6 +134,7 @@ PLACE = np.dtype(
         ("drops", np.int64),  # of terms, since it was last anchored
         ("spanned", np.int64),  # how many rows of `basis` are its own
         ("tried", float),  # the predicted gain at which a bound was last sought
+        ("ceiling", float),  # with signs: at least the deviance of its fixed columns, or NaN if not known
         ("owns", np.bool_),  # whether no level above uses its anchor
         ("scanned", np.bool_),  # whether `scan` has left only the columns that must be fitted
     ],
