@@ -5,6 +5,7 @@ import itertools
 import warnings
 
 import brute
+import glm_brute
 import numpy as np
 import pandas as pd
 import problems
@@ -14,7 +15,7 @@ from scipy import sparse
 
 import fastsubset as fs
 from fastsubset.run import executor
-from fastsubset.search import least_squares, margins
+from fastsubset.search import glm_worker, least_squares, margins
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastsubset.FastsubsetWarning")
 cars = fs.datasets.load("mtcars")
@@ -59,6 +60,13 @@ def test_random_rules(seed, monkeypatch):
             monkeypatch.setattr(module, name, 1)
     with contextlib.suppress(brute.Ambiguous):
         problems.check_random_search(seed, 5 + seed % 6, penalty=[None, None, "ridge"][seed % 3], ruled=True)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_rules_in_other_families(seed, monkeypatch):
+    monkeypatch.setattr(glm_worker, "RENT", 0.0)  # an anchor at every node
+    with contextlib.suppress(brute.Ambiguous):
+        glm_brute.check_random_search(seed, 4 + seed % 4, ruled=True)
 
 
 @pytest.mark.parametrize("kind", ["correlated", "dependent", "ties", "duplicates", "nested_dummies"])
@@ -144,6 +152,21 @@ def test_greedy_methods_keep_the_rules(method):
     assert (found.table.rss >= best.table.rss[found.table.index] * (1 - 1e-12)).all()
 
 
+@pytest.mark.parametrize("method", ["exhaustive", "forward", "backward", "seqrep"])
+def test_every_method_keeps_the_rules_for_counts(method):
+    found = fs.regsubsets(X, (10 * Y).round(), family="poisson", method=method, **RULES)
+    assert len(found.table) >= 4 and all(keeps(model, RULES) for model in models_of(found))
+
+
+def test_an_infinite_coefficient_has_no_sign():
+    data = cars.assign(rare=cars.gear == 5)  # all of those have am = 1
+    options = {"family": "binomial", "nbest": 3}
+    assert len(fs.regsubsets("am ~ rare + hp", data, **options).table) == 3
+    assert fs.regsubsets("am ~ rare + hp", data, signs={"rare": 1}, **options).table.terms.tolist() == [
+        ("hp",)
+    ]
+
+
 def naive_step(held, rules, direction, data, family):
     """The terms of each model on the path."""
     path, requires = [set(held)], rules.get("requires", {})
@@ -199,6 +222,8 @@ def test_the_estimators_keep_the_rules():
     assert fs.sklearn.BestSubsetSelector(**RULES).fit(X, Y).get_feature_names_out().tolist() == best
     stepped = fs.step(fitted([]), fitted(X), **RULES).model.terms
     assert set(fs.sklearn.StepwiseRegressor(**RULES).fit(X, Y).model_.terms) == set(stepped)
+    logistic = fs.sklearn.BestSubsetClassifier(size=1, signs={"mpg": -1}).fit(cars[["mpg", "hp"]], cars["am"])
+    assert logistic.model_.terms == ["hp"]
     signs = fs.sklearn.BestSubsetRegressor(signs=np.ones(10)).fit(X.to_numpy(), Y).coef_
     assert signs.min() == 0 < signs.max()
 
