@@ -14,6 +14,7 @@ from ..arrays import Bools, Floats
 _LEAST_AREA = 1e-290  # a smaller one loses digits, and then underflows
 _SERIES_TERMS = 8  # beyond 36 standard errors, the next is below 1e-18
 _TINY_SIDE = 1e-10
+_FURTHEST = 1e4  # that a support reaches; only a t with one or two degrees of freedom would need more
 _STEPS = np.append(
     0.0, 2.0 ** np.arange(-2, 40, 0.25)
 )  # distances to try; further, rounding hides the region
@@ -80,9 +81,10 @@ class Truncated:
 
         def reach(side: int) -> float:
             gap = abs(nearest[side] - mean)
-            return _bracket(lambda steps: log_tail(gap + steps, self.df) <= spare[side])[1]
+            enough = _bracket(lambda steps: log_tail(gap + steps, self.df) <= spare[side])[1]
+            return min(enough, _FURTHEST * max(float(gap), 1))
 
-        ends = nearest[:, None] + np.outer([min(reach(side), _STEPS[-1]) for side in (0, 1)], [-1, 1])
+        ends = nearest[:, None] + np.outer([reach(0), reach(1)], [-1, 1])
         return np.asarray(ends.clip(_SIDES[:, :1], _SIDES[:, 1:]))
 
     def _mean_at(self, odds: float) -> float:

@@ -45,16 +45,22 @@ class Limits(NamedTuple):
 def directions(choice: Choice, searched: Design, e: Estimates, sigma: float) -> list[Direction]:
     """For each estimated coefficient of the chosen model, which may code a factor unlike the search."""
     qr, known = choice.problem.qr, e.estimated
-    pivots: Ints = Fit(qr, np.flatnonzero(choice.columns).tolist()).pivots
-    both = _side_by_side(searched.select_columns(pivots), e.design)
-    theirs, ours = _orthonormal(both[:, : len(pivots)]), _orthonormal(both[:, len(pivots) + e.fit.pivots])
+    pivots = Fit(qr, np.flatnonzero(choice.columns).tolist()).pivots
     own = e.root[:, int(qr.intercept) :] * np.sign(e.inverse.diagonal()) / e.unit_errors[known, None]
     basis = _orthonormal(qr.r[:, pivots])
-    coordinates = theirs.T @ ours @ own.T * (sigma / qr.scale[qr.p])
+    coordinates = _change_of_basis(searched, pivots, e) @ own.T * (sigma / qr.scale[qr.p])
     weights = np.zeros((qr.p, e.rank))
     weights[pivots] = np.linalg.solve(basis.T @ qr.r[:, pivots], coordinates)
     z = (e.coef / e.unit_errors)[known] / sigma
     return list(map(Direction, (basis @ coordinates).T, weights.T, z))
+
+
+def _change_of_basis(searched: Design, pivots: Ints, e: Estimates) -> Floats:
+    """From coordinates in the model's columns to those in the search's, once each are made orthonormal."""
+    if list(map(searched.schema.as_variable, pivots)) == list(map(e.design.schema.as_variable, e.fit.pivots)):
+        return np.eye(len(pivots))
+    both = _side_by_side(searched.select_columns(pivots), e.design)
+    return _orthonormal(both[:, : len(pivots)]).T @ _orthonormal(both[:, len(pivots) + e.fit.pivots])
 
 
 def _orthonormal(columns: Floats) -> Floats:

@@ -140,6 +140,11 @@ def test_a_perfect_fit_with_a_known_variance():
     np.testing.assert_allclose(exact.table, close.table, atol=1e-6)
 
 
+def test_single_precision_with_one_degree_of_freedom():
+    x, y = problem(0, 8)
+    assert_same(fs.infer(x.astype(np.float32), y), fs.infer(x, y), rtol=1e-3)
+
+
 def test_ties_leave_the_intervals_as_they_are():
     x, y = problem(1)
     assert_same(fs.infer(np.tile(x, 3), y), fs.infer(x, y))
