@@ -46,10 +46,11 @@ def holes(models_of, y, step, rule, lo, hi, sigma2, stored):
     a, b, c = (low + high - 2 * middle) / (2 * FAR**2), (high - low) / (2 * FAR), middle - wins[size] ** 2
     rounding = max(m.error[allowed].max() for m in (below, here, above))
     moves = np.ptp(np.sqrt([low, middle, high]), axis=0) > rounding + stored  # or else it spans the step
+    a = np.maximum(a, b * b / (4 * middle + 1e-300))  # rounding can lose it, but no RSS is negative
     real = moves & (a > 0) & (b * b > 4 * a * c) & (wins[size] > 0)
     a, b, c = a[real], b[real], c[real]
-    ends = (np.outer(np.sqrt(b * b - 4 * a * c), [-1, 1]) - b[:, None]) / (2 * a[:, None])
-    return ends, rounding
+    q = -(b + np.copysign(np.sqrt(b * b - 4 * a * c), b)) / 2
+    return np.sort(np.column_stack([q / a, c / q])), rounding
 
 
 def difference(one, other):

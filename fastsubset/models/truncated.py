@@ -14,7 +14,8 @@ from ..arrays import Bools, Floats
 _LEAST_AREA = 1e-290  # a smaller one loses digits, and then underflows
 _SERIES_TERMS = 8  # beyond 36 standard errors, the next is below 1e-18
 _TINY_SIDE = 1e-10
-_FURTHEST = 1e4  # that a support reaches; only a t with one or two degrees of freedom would need more
+# A support ends this far out, or so many times as far as it starts. Only a t of 1 to 3 df would need more.
+_FURTHEST, _FURTHEST_TIMES = 1e4, 100
 _STEPS = np.append(
     0.0, 2.0 ** np.arange(-2, 40, 0.25)
 )  # distances to try; further, rounding hides the region
@@ -82,7 +83,7 @@ class Truncated:
         def reach(side: int) -> float:
             gap = abs(nearest[side] - mean)
             enough = _bracket(lambda steps: log_tail(gap + steps, self.df) <= spare[side])[1]
-            return min(enough, _FURTHEST * max(float(gap), 1))
+            return min(enough, max(_FURTHEST, _FURTHEST_TIMES * float(gap)))
 
         ends = nearest[:, None] + np.outer([reach(0), reach(1)], [-1, 1])
         return np.asarray(ends.clip(_SIDES[:, :1], _SIDES[:, 1:]))

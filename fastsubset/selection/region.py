@@ -136,8 +136,8 @@ class Line:
         self._add(sets, size)
 
         excess, crowded = rss * unit - choice.cutoffs[size], len(size) == self._listed
-        won = excess.max() if crowded else excess.min() + within
-        stopped = ((rss == 0) & (choice.cutoffs[size] > 0)).any()  # larger models are then left out
+        won = excess.max() if crowded else excess.min(initial=0.0) + within
+        stopped = (size[rss == 0] <= choice.largest_rival).any()  # a search ends at a perfect fit
         radius = 0.0 if stopped else math.sqrt(max(won, 0.0) / penalty)
         self._proved = np.vstack([self._proved, [centre - radius, centre + radius]])
         if radius >= reach:
