@@ -40,9 +40,10 @@ def engine(wide, rng=None):
         yield
 
 
-def check_against_brute_force(seed, terms, kind=None):
+def check_against_brute_force(seed, terms, kind=None, ruled=False):
+    """With rules other than `requires`, the tree of least squares takes over."""
     with engine(True, np.random.default_rng([seed, 2])):
-        problems.check_random_search(seed, terms, kind, penalty="ridge")
+        problems.check_random_search(seed, terms, kind, penalty="ridge", ruled=ruled)
 
 
 def check_extreme(seed):

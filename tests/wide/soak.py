@@ -20,7 +20,7 @@ for seed in range(args.first, args.first + args.count):
         if seed % 5 == 1:
             wide_problems.check_extreme(seed // 5)
         elif seed % 5:
-            wide_problems.check_against_brute_force(seed, 2 + seed // 5 % 11)
+            wide_problems.check_against_brute_force(seed, 2 + seed // 5 % 11, ruled=seed % 5 == 2)
         else:
             wide_problems.check_against_tree(seed)
             wide_problems.check_forward(seed)
