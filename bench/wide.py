@@ -136,7 +136,11 @@ def ask(server: subprocess.Popen, peer: str, path: Path, *arguments: Any) -> tup
 
 
 def timed(search: Callable[[], Any]) -> tuple[float, np.ndarray]:
-    """The median of as many runs as fit in half a second, and the columns of the best model."""
+    """The median of as many runs as fit in half a second, and the columns of the best model.
+
+    The first run is left out, since it may load or compile a kernel.
+    """
+    search()
     times: list[float] = []
     while sum(times) < 0.5 and len(times) < 15:
         started, found = time.perf_counter(), search()
@@ -180,7 +184,9 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("names", nargs="*", default=PROBLEMS, metavar="NAME", help=", ".join(known))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--peers", metavar="PYTHON", help="of an environment with l0bnb, el0ps and okridge")
+    parser.add_argument(
+        "--peers", metavar="PYTHON", help="of an environment with l0bnb, el0ps, okridge and pandas"
+    )
     parser.add_argument(
         "--limit", type=float, default=60, help="seconds for a peer; L0BnB also stops at El0ps's time"
     )
