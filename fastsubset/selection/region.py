@@ -93,7 +93,8 @@ class Line:
         self._rivals = np.zeros((0, 4))  # as `_quadratics` gives them
         self._seen = set[bytes]()
         self._margin, self._longest, self._listed = choice.margin, math.inf, _FIRST_LISTED
-        self._rounding = float(np.abs(weights) @ (qr.noise + qr.storage)[: qr.p])
+        self._roundings = (qr.noise + qr.storage)[: qr.p]  # by column
+        self._rounding = float(np.abs(weights) @ self._roundings)  # of u
 
     def open(self, wanted: Floats) -> Floats:
         """The parts of some intervals in which it is not yet known whether the chosen model wins."""
@@ -156,10 +157,10 @@ class Line:
             [_quadratics(choice.problem.qr, self._u, held[new], size[new]), choice.cutoffs[size[new]]]
         )
         slope, _, rest, cutoff = rivals.T
-        rivals = rivals[(np.abs(slope) > self._rounding) & (rest < cutoff)]
-        slope, level, rest, cutoff = rivals.T
+        self._rivals = np.vstack([self._rivals, rivals[rest < cutoff]])
+        moves = np.abs(slope) > self._rounding + held[new] @ self._roundings  # or else it spans u too
+        slope, level, rest, cutoff = rivals[moves & (rest < cutoff)].T
         ends = (np.outer(np.sqrt(cutoff - rest), [-1, 1]) - level[:, None]) / slope[:, None]
-        self._rivals = np.vstack([self._rivals, rivals])
         self.holes = outside(outside(self.holes, np.sort(ends)))
 
 

@@ -150,6 +150,15 @@ def test_ties_leave_the_intervals_as_they_are():
     assert_same(fs.infer(np.tile(x, 3), y), fs.infer(x, y))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_copy_that_differs_by_rounding_is_no_rival(seed):
+    x, y = problem(seed, p=3)
+    copied = fs.infer(np.c_[x[:, 0], x[:, 0] + 1e7], y, sigma2=1, size=1).table
+    np.testing.assert_allclose(
+        copied.iloc[1], fs.infer(x[:, :1], y, sigma2=1, size=1).table.iloc[1], rtol=1e-6
+    )
+
+
 @pytest.mark.parametrize("terms", ["wt * factor(cyl) + hp", "0 + factor(am) + factor(cyl) + wt"])
 def test_reduced_data_gives_the_same_conditional_intervals(terms):
     reduced = fs.reduce(f"mpg ~ {terms}", [CARS[:9], CARS[9:]], weights="carb")
