@@ -69,6 +69,10 @@ def test_random_rules_in_other_families(seed, monkeypatch):
         glm_brute.check_random_search(seed, 4 + seed % 4, ruled=True)
 
 
+def test_an_infinite_coefficient_has_no_sign_though_its_fit_converges_early():
+    glm_brute.check_random_search(12484, 7, ruled=True)
+
+
 @pytest.mark.parametrize("kind", ["correlated", "dependent", "ties", "duplicates", "nested_dummies"])
 def test_signs_on_every_column(kind):
     x, y = getattr(problems, kind)(np.random.default_rng(2), 40, 13)

@@ -14,7 +14,8 @@ from ..tree.rules import has_aliased_sign
 from ..tree.sets import has
 from ..tree.state import FITTED, PULL, Set
 from .drops import drop_lane, find_pulls
-from .newton import add_unmixed
+from .likelihood import evaluate
+from .newton import add_unmixed, find_step
 from .products import copy, fill
 from .state import COEF, VARIANCE, GlmSearch
 
@@ -36,11 +37,15 @@ def _is_separating(s: GlmSearch, idle: int) -> bool:
 def _has_its_signs(s: GlmSearch, columns: Set, size: int) -> bool:
     """After `minimise`."""
     f, signs, coef, squares = s.fit, s.tree.inputs.rules.signs, s.fit.spare[1], 0.0
-    count = f.state[0].count
+    count, vanishing = f.state[0].count, False
     copy(f.coef, coef, count)
     add_unmixed(s, f.step, count, 1.0, coef)
     for k in range(count):
         squares += coef[k] * coef[k]
+        vanishing |= f.inverse_pivots[k] * s.rows.faint > 1
+    if vanishing:  # the fit may have converged before the separated rows were left out
+        evaluate(s, 0.0, s.rows.faint)
+        find_step(s)
     least = NO_SIGN * math.sqrt(squares) + NO_SLOPE / s.rows.one
     for k in range(s.rows.intercept, count):
         if signs[f.which[k]] and not signs[f.which[k]] * coef[k] > least:
