@@ -99,6 +99,11 @@ class Constraints:
         return bool(len(self.conflicts) or len(self.signs))
 
     @property
+    def forces_a_sign(self) -> bool:
+        """If so, the model of the forced terms alone may break the rules."""
+        return bool(len(self.signs) and self.signs[self.forced_columns].any())
+
+    @property
     def count(self) -> int:
         return len(self.free)
 

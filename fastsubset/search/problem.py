@@ -159,7 +159,8 @@ class Problem:
     def _usual_nvmax(self) -> int:
         if self.cost is None:
             return max(self.lo, self.qr.n - self.qr.intercept - 1)
-        if self.cost and self.lo == self.smallest and self.nbest == 1 and self.within is None:
+        least_allowed = self.lo == self.smallest and not self.constraints.forces_a_sign
+        if self.cost and least_allowed and self.nbest == 1 and self.within is None:
             return self.lo + int(min(self.qr.tss / self.cost, self.qr.p))  # more would cost over the TSS
         return self.qr.p
 
