@@ -88,8 +88,14 @@ def _bound_by_anchor(s: GlmSearch, level: int, leaf: bool) -> None:
 
 @inline
 def _bound_by_signs(s: GlmSearch, level: int) -> None:
-    """No model of a node fits worse than its fixed columns. If the signs would cost more, it has none."""
+    """No model of a node fits worse than its fixed columns. If the signs would cost more, it has none.
+
+    That fails where a model may take a fixed column for the others' rounding, and so be fitted without it.
+    """
     place, fixed = s.places[level], s.tree.stack.fixed[level]
+    rounded_terms = has_terms(s.tree) and s.tree.inputs.columns.coarse and len(s.rows.reduced) > 0
+    if s.tree.stack.nodes[level].spare or rounded_terms:
+        return
     base, gain = s.anchors.heads[place.slot].bound, s.anchors.gain[place.slot, place.depth]
     if math.isnan(place.ceiling) and base + gain < _highest_cutoff(s, level):
         approach(s, with_intercept(s, list_columns(fixed, s.members[0])), math.inf)

@@ -16,7 +16,7 @@ from ..compiler.jit import cold, inline, kernel
 from ..compiler.simd import VECTOR, larger, largest, load, lowest_bit, root, splat, store, where
 from ..compiler.views import matrix_in, views
 from ..memory import row_length
-from ..qr.tableau import enter, regress
+from ..qr.tableau import MOST_ROUNDING, enter, regress
 from .offer import blank_tableau, load_columns
 from .ranks import NOTHING
 from .sets import count, difference, has, has_terms, put_term, toggle, union
@@ -24,10 +24,7 @@ from .state import EPS, STOP, Search, Set
 from .tilt import find_tilt, set_response
 
 _LEAST, _LARGEST, _TANGLED = range(3)  # the two matrices and their Sets; that of the columns in a dependency
-_DIAGONAL, _SIGNS = (
-    1,
-    2,
-)  # rows after the response's. The signs are NaN for a column that is not to be judged.
+_DIAGONAL, _SIGNS = 1, 2  # rows after the response's. The sign of a column that is not to be judged is NaN.
 _EXACT, _NO_PART = 4 * NOTHING, 1e-13  # a dependency's residual; a column's coefficient in it
 _LEAST_RESIDUAL = 1e-4  # of a column that is no exact dependency; with less, the node goes without
 _SAFE_PIVOT = 1e-3  # for a column that is part of a dependency
@@ -95,6 +92,18 @@ def _find_basis(s: Search, level: int, basis: Set, tangled: Set) -> bool:
     return True
 
 
+@inline
+def _may_be_aliased(s: Search, basis: Set, inflation: float) -> bool:
+    """Whether `fit` could take one of these columns for the others' rounding, and so fit without it.
+
+    No combination of them, with coefficients of unit norm, has a norm below 1 / √inflation.
+    """
+    columns, squares = s.inputs.columns, 0.0
+    for column in range(s.inputs.p):
+        squares += (columns.noise[column] + columns.storage[column]) ** 2 if has(basis, column) else 0.0
+    return bool(4 * inflation * min(squares, MOST_ROUNDING * MOST_ROUNDING) > 1)
+
+
 @cold
 def _start(s: Search, level: int) -> None:
     """Make both matrices afresh. The least model's is left unswept."""
@@ -121,7 +130,9 @@ def _start(s: Search, level: int) -> None:
         whole[p + _SIGNS, column] = s.inputs.rules.signs[column] if judged else math.nan
         inflation += abs(whole[p + _DIAGONAL, column]) if held else 0.0
     state.doubt = 8 * EPS * (count(basis) + VECTOR) * inflation
-    state.usable = s.inputs.signal[0] != STOP and state.doubt < 0.01
+    state.usable = (
+        s.inputs.signal[0] != STOP and state.doubt < 0.01 and not _may_be_aliased(s, basis, inflation)
+    )
     state.tilted = state.usable and find_tilt(s, whole, whole[p + _SIGNS], basis, sets[_LARGEST])
 
 
