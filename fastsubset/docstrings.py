@@ -47,9 +47,9 @@ groups : list, dict or Series, optional
     Candidates that enter together: a label for each, lists of names or positions, or a dict of such lists.
     The others stay single. A Series of labels is matched by name if its index names the candidates.
 force_in : str, int, list or mask, optional
-    Candidates that every model holds, with their margins: by exact name, by position from 0, or as booleans.
-    A Series or dict of booleans is matched by name. A list that repeats 0 or 1 is refused, since it may be
-    positions or a mask. The forced set alone is the smallest model.
+    Candidates that every model holds, with their margins: by name or as typed in the formula, by position
+    from 0, or as booleans. A Series or dict of booleans is matched by name. A list that repeats 0 or 1 is
+    refused, since it may be positions or a mask. The forced set alone is the smallest model.
 force_out : str, int, list or mask, optional
     Candidates that no model holds, given like `force_in`. Their interactions go with them, and their missing
     values cost no rows.

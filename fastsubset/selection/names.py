@@ -13,6 +13,8 @@ import numpy as np
 from ..arrays import Bools
 from ..core.constraints import Constraints
 from ..data import Schema, Term
+from ..data.parser import parse
+from ..data.syntax import spell
 from ..errors import Argument, InputError
 
 Places = Mapping[str, Any]  # for each name, a position or several
@@ -152,11 +154,20 @@ def _position(item: Any, places: Places, count: int, argument: str) -> Any:
     if isinstance(item, str):
         if item in places:
             return places[item]
-        reordered = [name for name in places if sorted(name.split(":")) == sorted(item.split(":"))]
+        variables = sorted(_respelt(item).split(":"))
+        reordered = [name for name in places if sorted(name.split(":")) == variables]
         if len(reordered) == 1:
             return places[reordered[0]]
     shown = ", ".join(map(repr, list(places)[:8])) + ", ..." * (len(places) > 8)
     raise InputError(Argument(argument), f" names {item!r}, which is not a candidate. They are {shown}.")
+
+
+def _respelt(term: str) -> str:
+    """A term as it may be typed in a formula, such as `log(x+1)`, with the spacing and signs of a label."""
+    try:
+        return spell(parse(f"~{term}")[1])
+    except InputError:
+        return term
 
 
 def _read_groups(groups: Any, labels: list[str]) -> dict[str, list[int]]:

@@ -49,7 +49,8 @@ class Rules(NamedTuple):
                 return list(map(rename, given))
             return names.get(given, given) if isinstance(given, str) else given
 
-        return Rules._make(map(rename, self))
+        sets = None if self.excludes is None else _sets(self.excludes)  # a Series among them is no mapping
+        return Rules._make(map(rename, self._replace(excludes=sets)))
 
     def impose(
         self,

@@ -84,6 +84,39 @@ def test_a_margin_beside_a_rounded_dependency(monkeypatch):
     problems.check_random_search(3260, 3, ruled=True)
 
 
+@pytest.mark.parametrize("tied", [{"force_in": [0, 1, 2]}, {"groups": [[0, 1, 2]]}])
+@pytest.mark.parametrize(
+    ("family", "seed"), [("gaussian", 4), ("gaussian", 5), ("poisson", 0), ("poisson", 23)]
+)
+def test_signs_beside_a_coarsely_rounded_dependency(seed, family, tied, monkeypatch):
+    monkeypatch.setattr(glm_worker, "RENT", 0.0)
+    rng, signs = np.random.default_rng(seed), {f"x{j}": 1 for j in range(3, 7)}
+    x = rng.standard_normal((16, 7)) + 9000 * (np.arange(7) < 2)
+    x[:, 2] = x[:, 0] + x[:, 1]
+    data = x.astype(np.float32), rng.standard_normal(16) if family == "gaussian" else rng.poisson(5, 16)
+    expected = {}
+    for model in models_of(fs.regsubsets(*data, family=family, nbest=99, nvmin=0, **tied)):
+        if keeps(model, {"signs": signs}):
+            expected.setdefault(model.coef.count(), model.terms)
+    found = fs.regsubsets(*data, family=family, signs=signs, nvmin=0, **tied)
+    assert [model.terms for model in models_of(found)] == list(expected.values())
+
+
+@pytest.mark.parametrize("cost", [20, 2000])
+def test_no_cost_rules_out_the_term_that_turns_a_forced_sign(cost):
+    found = fs.best_subset("mpg ~ qsec + hp + wt", cars, force_in="qsec", signs={"qsec": -1}, cost=cost)
+    assert found.best().terms == ["qsec", "hp"]
+
+
+def test_terms_are_named_as_they_were_typed():
+    data, formula = cars.rename(columns={"wt": "car wt"}), "mpg ~ hp + I(hp ** 2) + log(disp+1) + `car wt`"
+    rules = {"requires": {"I(hp ** 2)": "hp"}, "excludes": ["hp", "`car wt`"], "signs": {"log(disp+1)": 1}}
+    found = fs.regsubsets(formula, data, nbest=9, **rules)
+    assert set(found.table.terms) == {("hp",), ("car wt",), ("hp", "I(hp^2)")}
+    with pytest.raises(fs.InputError, match=r"names 'log\(disp', which is not a candidate"):
+        fs.regsubsets(formula, data, signs={"log(disp": 1})
+
+
 def test_sizes_with_no_model_are_absent_and_cost_little():
     rng = np.random.default_rng(0)
     x = rng.standard_normal((300, 12)).repeat(5, axis=1) + 0.2 * rng.standard_normal((300, 60))
@@ -226,6 +259,8 @@ def test_the_estimators_keep_the_rules():
     assert fs.sklearn.BestSubsetSelector(**RULES).fit(X, Y).get_feature_names_out().tolist() == best
     stepped = fs.step(fitted([]), fitted(X), **RULES).model.terms
     assert set(fs.sklearn.StepwiseRegressor(**RULES).fit(X, Y).model_.terms) == set(stepped)
+    apart = fs.sklearn.StepwiseRegressor(excludes=[pd.Series(["wt", "cyl"])]).fit(X, Y).model_.terms
+    assert ("wt" in apart) != ("cyl" in apart)
     logistic = fs.sklearn.BestSubsetClassifier(size=1, signs={"mpg": -1}).fit(cars[["mpg", "hp"]], cars["am"])
     assert logistic.model_.terms == ["hp"]
     signs = fs.sklearn.BestSubsetRegressor(signs=np.ones(10)).fit(X.to_numpy(), Y).coef_
