@@ -254,14 +254,15 @@ class Model(ABC):
         Parameters
         ----------
         cov_type : str, default "nonrobust"
-            The covariance estimator, by statsmodels' name, such as `"HC3"` or `"cluster"`.
+            The covariance estimator, by statsmodels' name, such as `"HC3"` or `"cluster"`. Of the HC
+            kinds, it has only `"HC0"` for a generalised model.
         cov_kwds : dict, optional
-            Its options, such as `{"groups": ...}` with one value for each row used.
+            Its options. `groups` and `time` are a column's name, or one value a row, matched as weights are.
 
         Returns
         -------
         statsmodels result
-            Of `OLS` or `WLS`, whose response is less any offset, or of `GLM`.
+            Of `OLS` or `WLS`, whose response is less any offset and whose tests use t, or of `GLM`.
 
         Examples
         --------

@@ -2,11 +2,13 @@
 
 import pickle
 import warnings
+from functools import partial
 
 import glm_brute
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy.stats import chi2, norm, poisson
 
 import fastsubset as fs
@@ -165,6 +167,54 @@ def test_a_linear_model_in_statsmodels(weights):
     )
     assert list(model.model_matrix) == list(model.coef.index)
     np.testing.assert_allclose(model.model_matrix @ model.coef.fillna(0) + cars.qsec, model.fitted)
+
+
+@pytest.mark.parametrize("cov_type", ["nonrobust", "HC0", "cluster"])
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+@pytest.mark.parametrize("weights", [None, "gear"])
+def test_errors_in_statsmodels_survive_a_year_s_powers(cov_type, family, weights):
+    warnings.filterwarnings("ignore", "cov_type not fully supported")
+    data, groups = (
+        cars.assign(year=range(1990, 2022)),
+        {"groups": cars.cyl} if cov_type == "cluster" else None,
+    )
+    fit = fs.lm if family == "gaussian" else partial(fs.glm, family=family)
+    result = fit("carb ~ wt + poly(year, 3, raw=TRUE)", data, weights=weights).to_statsmodels(
+        cov_type, groups
+    )
+    x, w = np.c_[np.vander(data.year - 2005, 4), cars.wt], 1.0 * (cars.gear if weights else np.ones(32))
+    own = (
+        sm.WLS(cars.carb, x, w)
+        if fit is fs.lm
+        else sm.GLM(cars.carb, x, sm.families.Poisson(), var_weights=w)
+    )
+    expected = own.fit(cov_type=cov_type, cov_kwds=groups, use_t=fit is fs.lm, tol=1e-13)
+    np.testing.assert_allclose(result.bse.iloc[[4, 1]], expected.bse.iloc[[0, 4]], rtol=1e-5)
+    np.testing.assert_allclose(result.pvalues.iloc[[4, 1]], expected.pvalues.iloc[[0, 4]], rtol=1e-4)
+
+
+def test_clusters_follow_the_rows_of_the_fit():
+    data = cars.assign(maker=cars.carb.map("maker {}".format), wt=cars.wt.where(cars.hp > 70))
+    expected = fs.lm("mpg ~ wt", data.dropna()).to_statsmodels(
+        "cluster", {"groups": data.dropna().carb.values}
+    )
+    with pytest.warns(fs.FastsubsetWarning, match="Dropped"):
+        model = fs.lm("mpg ~ wt", data)
+    for groups in ("carb", "maker", data.carb[::-1], data.maker.tolist(), data.dropna().maker[::-1]):
+        np.testing.assert_allclose(model.to_statsmodels("cluster", {"groups": groups}).bse, expected.bse)
+    both = (
+        model.to_statsmodels("cluster", {"groups": g}).bse
+        for g in (["maker", "gear"], data[["carb", "gear"]])
+    )
+    np.testing.assert_allclose(*both)
+    for groups, message in (([1, 2], "each of 32 rows"), (data.carb.where(data.am > 0), "missing value")):
+        with pytest.raises(fs.InputError, match=message):
+            model.to_statsmodels("cluster", {"groups": groups})
+
+
+def test_a_covariance_that_statsmodels_lacks_is_refused():
+    with pytest.raises(fs.InputError, match="Use cov_type='HC0'"):
+        fs.glm("am ~ wt", cars).to_statsmodels("HC3")
 
 
 def test_a_model_survives_pickling():
