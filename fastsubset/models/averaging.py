@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..data.matrices import dense
 from ..data.table import listing
 from ..errors import warn
 from ..tables import frame, series
-from .estimates import Estimates
+from .estimates import Coefficients, Estimates
 from .glm_estimates import GlmEstimates
 from .prediction import rows_to_predict
 from .reduction import qr_of
@@ -49,8 +50,18 @@ class AveragedModel:
     qsec             0.47       0.49        0.57
     """
 
-    def __init__(self, design: Design, family: Family | None, held: Bools, weights: Floats) -> None:
-        """`held` has a row a model and a column for each of the design's. The fits share one QR factor."""
+    def __init__(
+        self,
+        design: Design,
+        family: Family | None,
+        held: Bools,
+        weights: Floats,
+        recode: Callable[[Bools], Coefficients] | None = None,
+    ) -> None:
+        """`held` has a row a model and a column for each of the design's. The fits share one QR factor.
+
+        `recode` fits such a row, where a model on its own may code a factor unlike the design.
+        """
         held, weights = held[weights > 0], weights[weights > 0]
         used = np.flatnonzero(held.any(axis=0))
         self.family, self.n_models = "gaussian" if family is None else family.name, len(held)
@@ -58,6 +69,14 @@ class AveragedModel:
         self._weights = weights / weights.sum()
         self._importance = np.append([1.0] * design.intercept, self._weights @ held[:, used])
         self._fit_each(held[:, used])
+        if recode is not None and len(used):
+            self._take_coefficients(map(recode, held))
+        if self._limits:
+            lost = [self._names[j] for j in np.flatnonzero(np.isinf(self._errors).any(axis=0))]
+            warn(
+                f"Separation in {len(self._limits):,} of the {len(held):,} models:"
+                f" there is no finite average for {listing(lost)}."
+            )
 
     def _fit_each(self, held: Bools) -> None:
         """Keep of each model only its coefficients and errors, with zero for those that it lacks."""
@@ -83,12 +102,14 @@ class AveragedModel:
                 start = e.maximum.eta if start is None else start
             np.copyto(self._coef[row], e.coef, where=e.estimated)
             np.copyto(self._errors[row], e.errors, where=e.estimated)
-        if self._limits:
-            lost = [self._names[j] for j in np.flatnonzero(np.isinf(self._errors).any(axis=0))]
-            warn(
-                f"Separation in {len(self._limits):,} of the {len(held):,} models:"
-                f" there is no finite average for {listing(lost)}."
-            )
+
+    def _take_coefficients(self, fits: Iterable[Coefficients]) -> None:
+        """Matched by name, in the order in which they first appear."""
+        rows = [dict(zip(e.names, np.where(e.estimated, [e.coef, e.errors], 0).T, strict=True)) for e in fits]
+        self._names = tuple(dict.fromkeys(name for row in rows for name in row))
+        values = np.array([[row.get(name, (0.0, 0.0)) for name in self._names] for row in rows])
+        self._coef, self._errors = values.reshape(len(rows), -1, 2).transpose(2, 0, 1)
+        self._importance = self._weights @ [[name in row for name in self._names] for row in rows]
 
     def __repr__(self) -> str:
         models = f"{self.n_models:,} model{'s' * (self.n_models > 1)}"

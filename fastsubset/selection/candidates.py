@@ -231,14 +231,16 @@ class Candidates:
         held[..., self._owner] = columns
         return held
 
+    def design_of(self, held: Bools) -> Design:
+        """From a mask over the columns. Its factors are coded as R codes that model."""
+        if not self._by_term:
+            return self.design.select_columns(np.flatnonzero(held))
+        terms = held if self.searched.schema.plain else held[constraints_of(self.searched).firsts]
+        return self.design.select(np.flatnonzero(terms))
+
     def model(self, problem: Problem, held: Bools) -> Fitted:
         """The model of a mask over the columns, fitted as the problem says."""
-        columns = np.flatnonzero(held)
-        if self._by_term:
-            terms = held if self.searched.schema.plain else held[constraints_of(self.searched).firsts]
-            design = self.design.select(np.flatnonzero(terms))
-        else:
-            design = self.design.select_columns(columns)
+        columns, design = np.flatnonzero(held), self.design_of(held)
         if not problem.ridge:
             return model_of(design, self.family, selected=True)
         model = LinearModel(design, selected=True)

@@ -19,7 +19,8 @@ from ..core.criteria import Criterion
 from ..docstrings import shared_parameters
 from ..errors import Argument, InputError, Interrupted, warn
 from ..kernels.tree.incumbents import NEARLY_PERFECT
-from ..models import AveragedModel
+from ..models import AveragedModel, model_of
+from ..models.estimates import Coefficients
 from ..run.estimate import seconds_left
 from ..run.executor import Executor
 from ..search.problem import Problem, most_within, read_options
@@ -343,7 +344,14 @@ class Subsets:
         weights, candidates = self._weights("average"), self._candidates
         if not len(weights):
             raise InputError("The time limit ended the search before it found a model.")
-        return AveragedModel(candidates.searched, candidates.family, self._columns[self._listed], weights)
+
+        def recode(held: Bools) -> Coefficients:
+            return model_of(candidates.design_of(held), candidates.family).estimates
+
+        searched, held = candidates.searched, self._columns[self._listed]
+        return AveragedModel(
+            searched, candidates.family, held, weights, None if searched is candidates.design else recode
+        )
 
     @shared_parameters
     def plot(self, scale: str | None = None, *, ax: Axes | None = None) -> Axes:

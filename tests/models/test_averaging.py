@@ -53,6 +53,18 @@ def test_a_search_gives_mumin_s_average(case):
     np.testing.assert_allclose(near.average().coef[case["names"]], case["estimate"], rtol=1e-6)
 
 
+@pytest.mark.parametrize(("response", "family"), [("mpg", "gaussian"), ("carb", "poisson")])
+def test_without_an_intercept_each_model_has_its_own_coding(response, family):
+    near = fs.best_subset(f"{response} ~ 0 + factor(cyl) + factor(am) + wt", cars, family=family, within=12)
+    tables, weights = [near.model(*row).coef_table for row in near.table.index], near.table.weight.to_numpy()
+    coef = pd.DataFrame([table.estimate for table in tables])
+    errors = pd.DataFrame([table.std_error for table in tables]).fillna(0).to_numpy()
+    mean = weights @ coef.fillna(0)
+    spread = np.sqrt(weights @ (errors**2 + (coef.fillna(0) - mean).to_numpy() ** 2))
+    expected = pd.DataFrame({"estimate": mean, "std_error": spread, "importance": weights @ coef.notna()})
+    pd.testing.assert_frame_equal(near.average().coef_table, expected, check_dtype=False)
+
+
 def test_an_average_needs_weights():
     with pytest.raises(fs.InputError, match="average needs the weights that within="):
         fs.best_subset("mpg ~ wt", cars).average()
