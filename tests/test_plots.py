@@ -161,6 +161,15 @@ def test_a_factor_s_residuals_are_one_box_plot(columns):
     np.testing.assert_allclose(sorted(outliers), sorted(np.concatenate(expected.fliers)))
 
 
+def test_an_interaction_of_factors_has_a_box_for_each_cell():
+    model = fs.lm("mpg ~ factor(cyl) * factor(vs)", cars)
+    *_, ax = axes = model.plot_residuals().axes
+    assert (len(axes), ax.get_xlabel()) == (3, "factor(cyl):factor(vs)")
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["4:0", "4:1", "6:0", "6:1", "8:0"]
+    medians = [path.vertices[0, 1] for path in ax.collections[2].get_paths()]
+    np.testing.assert_allclose(medians, model.residuals.groupby([cars.cyl, cars.vs]).median())
+
+
 def test_a_generalised_model_s_plots_leave_out_separated_rows():
     with pytest.warns(fs.FastsubsetWarning, match="Separation"):
         model = fs.glm("vs ~ wt + factor(cyl)", cars)

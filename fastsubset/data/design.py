@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..errors import InputError, warn
 from . import limits
-from .coding import Coding, code_terms, column_names, model_matrix, number_part
+from .coding import Coding, code_terms, column_names, make_unique, model_matrix, number_part
 from .evaluate import CONSTANTS, Evaluator
 from .formula import Formula, Variables, update_formula
 from .matrices import dense, find_names, nonfinite_columns, only_columns, surely_finite
@@ -169,12 +169,23 @@ class Design:
         return names, values if self._rows is None else values[self._rows]
 
     def factor(self, term_position: int) -> Factor | None:
-        """The values, in the rows used, of a term that is one factor alone. None for any other term."""
-        part, *others = self.schema.coding[term_position]
-        if others or part.levels is None:
+        """In the rows used, a factor's values, or the cells of several. None if the term has a number."""
+        parts, evaluate = self.schema.coding[term_position], Evaluator(self.table, self.schema.learnt)
+        if any(part.levels is None for part in parts):
             return None
-        value = Evaluator(self.table, self.schema.learnt)(part.variable)
-        return as_factor(value)[self.rows].with_levels(part.levels)
+        each = [
+            as_factor(evaluate(part.variable))[self.rows].with_levels(part.levels or ()) for part in parts
+        ]
+        if len(each) == 1:
+            return each[0]
+        shape = [len(one.levels) for one in each]
+        cells, codes = np.unique(
+            np.ravel_multi_index([one.codes for one in each], shape), return_inverse=True
+        )
+        names = (
+            np.take(one.levels, at) for one, at in zip(each, np.unravel_index(cells, shape), strict=True)
+        )
+        return Factor(codes, make_unique(map(":".join, zip(*names, strict=True))))
 
     def replicates(self) -> Ints:
         """A group number for each row, shared by the rows that agree in every data column the terms use."""

@@ -172,7 +172,7 @@ class GlmInfluence(Influence):
 
 
 def regressors(design: Design, columns: Columns) -> pd.DataFrame:
-    """The columns of the model matrix that these terms or coefficients name. A whole factor is one."""
+    """The columns of the model matrix that these terms or coefficients name. A term of factors is one."""
     import pandas as pd
 
     found: dict[int, tuple[str, Any]] = {}  # by first column

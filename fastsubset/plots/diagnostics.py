@@ -19,6 +19,7 @@ _NAMED_ROWS = 3
 _QUARTILES = (0.25, 0.5, 0.75)
 _BOX = 0.3  # half its width
 _MOST_LEVELS = 20  # that are named on an axis
+_ACROSS, _ON_END = 36, 9  # letters that fit under a panel
 _STANDARDISED = "Standardised residuals"
 
 
@@ -122,8 +123,8 @@ def _boxes(ax: Axes, factor: pd.Series[Any], residuals: Floats) -> None:
     )
     ax.axhline(0, color=FAINT, linestyle=":")
     every = math.ceil(len(levels) / _MOST_LEVELS)
-    names = told_apart(levels, 8)[::every]
-    ax.set_xticks(places[::every], names, fontsize="x-small", rotation=90 * (sum(map(len, names)) > 30))
+    names = told_apart(levels, max(_ON_END, _ACROSS // len(levels)))[::every]
+    ax.set_xticks(places[::every], names, fontsize="x-small", rotation=90 * (sum(map(len, names)) > _ACROSS))
     ax.xaxis.set_label_position("top")  # the names may fill the margin below
 
 
