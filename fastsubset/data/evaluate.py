@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
+from datetime import date
 from functools import reduce
 from typing import Any
 
@@ -15,7 +17,7 @@ from .coding import named_part, term_matrix
 from .dates import DAY, Dates
 from .functions import FACTOR_MAKERS, FUNCTIONS, STATEFUL
 from .parser import OTHER_CONTRASTS, advice
-from .syntax import DOT, Call, Column, Expr, Literal, names_in, quote_contrasts, spell
+from .syntax import DOT, Call, Column, Expr, Literal, calls_in, names_in, quote_contrasts, spell
 from .table import Table
 from .text import plain_numbers
 from .values import Factor, Value, as_numbers, may_be_text
@@ -77,6 +79,8 @@ class Evaluator:
 
     def _refuse_mixed_units(self, variable: Expr) -> None:
         units = {self.learnt.get(Call(_UNIT, (name,))): name for name in names_in(variable)}
+        if 1.0 in units and (written := [c for c in calls_in(variable) if c.function == "as.Date"]):
+            units[DAY] = spell(written[0])
         if DAY in units and 1.0 in units:
             raise InputError(
                 f"In {spell(variable)}: {units[DAY]!r} counts days, but {units[1.0]!r} has a time of day or a"
@@ -106,6 +110,8 @@ class Evaluator:
                 return self._evaluate(Column(spell(call), (state["part"],)))
             case Call("column", _):
                 raise InputError(f'In {spell(call)}: it takes a variable and a name, as in column(g, "b").')
+            case Call("as.Date", _):
+                return _written_date(call)
             case Call("as.numeric", (str(column),)) if (numbers := self._written_numbers(column)) is not None:
                 return numbers
             case Call("C", (_, str(contrast), *_)) if contrast in OTHER_CONTRASTS:
@@ -152,6 +158,18 @@ class Evaluator:
         """The sum of a formula's offsets."""
         each = [_one_column(self(offset), f"The offset {spell(offset)!r}") for offset in offsets]
         return reduce(np.add, each) if each else None
+
+
+def _written_date(call: Call) -> float:
+    """In days since the start of 1970."""
+    match call.args:
+        case (Literal(str(text)),):
+            with suppress(ValueError):
+                return float((date.fromisoformat(text) - date(1970, 1, 1)).days)
+    raise InputError(
+        f'In {spell(call)}: it takes one date, as in as.Date("2020-03-01"). Convert a column in the data, as'
+        " with pd.to_datetime."
+    )
 
 
 def _one_column(value: Value, what: str, if_two_levels: str = "") -> Floats:

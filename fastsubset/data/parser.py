@@ -39,6 +39,7 @@ _INSTEAD = {
     "standardize": "scale(x)",
     "cr cc te s rcs": "ns(x, 3) or bs(x, 5), or add the spline's columns to the data",
     "::": "the function's name alone, as in ns(x, 3)",
+    ":": "seq(from, to, by) for a range of numbers",
     "cbind": "the proportion I(s / (s + f)), with the trials as weights",
     "power pow square": "I(x^2)",
     "reciprocal": "I(1/x)",

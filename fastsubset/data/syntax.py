@@ -106,6 +106,14 @@ def quote_contrasts(call: Call) -> Call:
     return Call("C", (x, Call("=", ("contr", Literal(name))), *rest))
 
 
+def calls_in(expr: Expr) -> Iterator[Call]:
+    """The expression, if it is a call, and all the calls inside it."""
+    if isinstance(expr, Call):
+        yield expr
+        for arg in expr.args:
+            yield from calls_in(arg)
+
+
 def has_dot(expr: Expr) -> bool:
     """Whether there is a dot anywhere in the expression."""
     return isinstance(expr, Call) and (expr == DOT or any(map(has_dot, expr.args)))

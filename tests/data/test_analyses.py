@@ -88,6 +88,13 @@ def test_a_zone_or_a_time_of_day_counts_seconds():
         assert design.replay({"t": [datetime.date(1970, 1, 2)]})[0].item() == 86400
 
 
+def test_a_date_can_be_written_in_a_formula():
+    formula = 'y ~ I(d >= as.Date("2000-03-01")) + pmax(d - as.Date("2000-02-28"), 0)'
+    design = build_design(formula, {"y": [1, 2, 4], "d": [DAYS[0], *DAYS[2:]]})
+    assert design.x.tolist() == [[0, 0], [1, 2], [1, 8767]]
+    assert design.replay({"d": [datetime.date(2000, 2, 29)]})[0].tolist() == [[0, 1]]
+
+
 def test_a_date_can_be_a_level():
     design = build_design("y ~ factor(d)", {"y": [1, 2, 4, 3], "d": pd.to_datetime(DAYS)})
     assert design.columns == ("factor(d)2000-03-01", "factor(d)2024-02-29")
@@ -98,6 +105,10 @@ def test_a_date_can_be_a_level():
     ("term", "message"),
     [
         ("I(time - day)", "'day' counts days, but 'time' has a time of day"),
+        ("I(time > as.Date('2020-01-01'))", "counts days, but 'time' has a time of day"),
+        ("as.Date(g)", "Convert a column in the data"),
+        ("I(day > as.Date('1/2/2020'))", "it takes one date, as in"),
+        ("cut(a, 0:4)", r"use seq\(from, to, by\)"),
         ("ns(g, 3)", "must be numeric"),
         ("bs(a, 2)", "df must be a whole number from 3"),
         ("ns(a, 1e9)", "Too many columns in a spline"),
