@@ -32,7 +32,7 @@ from .progress import Progress
 from .schedule import Runner, Schedule
 from .threads import QUICK_START, Result, Unit, WorkerPool, map_on_threads
 
-SOLO_WORK = 2_000_000  # done before any thread starts: about a millisecond
+SOLO_WORK = 3_000_000  # done before any thread starts: about a millisecond
 _COSTLY_START = 2_000_000  # work; a start that takes so much doubles SOLO_WORK
 # Seconds a unit of `map`. Shorter ones are mostly Python, which threads slow down. Longer ones gain as much
 # from threads inside the search, and on a pool their steps outside the search would keep Ctrl-C waiting.
