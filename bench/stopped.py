@@ -107,11 +107,10 @@ def curves() -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 3.8), layout="constrained")
-    for ax, (name, size) in zip(figure.subplots(1, len(CURVES)), CURVES.items(), strict=True):
+    for ax, (name, size) in zip(figure.subplots(1, len(CURVES), sharex=True), CURVES.items(), strict=True):
         runs = [stopped(name, limit) for limit in LIMITS]
-        runs = runs[: 1 + sum(not found.optimal for found, _ in runs)]
         values = np.array([[found.table["rss"][size].item(), found.bound[size]] for found, _ in runs])
-        seconds, best = [seconds for _, seconds in runs], values[:, 0].min()
+        seconds, best = np.maximum(LIMITS, [seconds for _, seconds in runs]), values[:, 0].min()
         ax.plot(seconds, values[:, 0] / best, "o-", color="#0072B2", label="fastsubset: best found")
         ax.plot(seconds, values[:, 1] / best, "o--", color="#56B4E9", label="fastsubset: proven bound")
         for peer, timing in heuristics(name).items():
@@ -124,7 +123,7 @@ def curves() -> None:
                     color=HEURISTICS[peer][1],
                     label=label,
                 )
-        ax.set(xscale="log", xlabel="Seconds")
+        ax.set(xscale="log", xlabel="Seconds allowed, or taken if more")
         ax.set_title(f"{name}, size {size}", fontsize=10)
         ax.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("RSS, over the best found")
