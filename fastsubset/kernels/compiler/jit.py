@@ -145,7 +145,11 @@ def _define_call_at(_: Any, address: Any, arguments: Any) -> Any:
         convention, given = context.call_conv, cgutils.unpack_tuple(builder, args[1])
         callee = builder.inttoptr(args[0], convention.get_function_type(types.boolean, kinds).as_pointer())
         values = [context.cast(builder, *cast) for cast in zip(given, arguments, kinds, strict=True)]
-        return convention.call_function(builder, callee, types.boolean, kinds, values)[1]
+        status, result = convention.call_function(builder, callee, types.boolean, kinds, values)
+        if config.BOUNDSCHECK:  # nothing else makes a kernel raise
+            with cgutils.if_unlikely(builder, status.is_error):
+                convention.return_status_propagate(builder, status)
+        return result
 
     return types.boolean(address, arguments), emit
 

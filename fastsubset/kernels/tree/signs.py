@@ -39,7 +39,7 @@ def _matrix(s: Search, level: int, side: int) -> Floats:
 @inline
 def _sweep_row(old: Floats, new: Floats, pivots: Floats, column: int) -> None:
     share = old[column] / pivots[column]
-    for c in range(0, len(old), VECTOR):
+    for c in range(0, len(pivots), VECTOR):
         store(new, c, load(old, c) - load(pivots, c) * share)
     new[column] = share
 
