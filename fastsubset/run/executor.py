@@ -26,7 +26,7 @@ from ..search.choose import engine_for, greedy_for
 from ..search.engine import AnyEngine
 from ..search.problem import Problem
 from ..search.state import SearchState
-from ..search.turns import FIRST_SECONDS
+from ..search.turns import EARLY_SECONDS
 from .checkpoint import Checkpoint
 from .progress import Progress
 from .schedule import Runner, Schedule
@@ -150,7 +150,7 @@ class Executor:
             worker.advance(int(SOLO_WORK * (1 + cost / _COSTLY_START)))
         if not (waiting or worker.held or checkpoint or engine.guessed_wrong):
             return engine.finish([], start.nodes + worker.nodes)
-        engine.improve(min(FIRST_SECONDS, seconds / 2, _HEAD_START * engine.sure_nodes(engine.whole_tree)))
+        engine.improve(min(EARLY_SECONDS, seconds / 2, _HEAD_START * engine.sure_nodes(engine.whole_tree)))
         with self._runner(engine) as runner, self._deferring_ctrl_c(engine):
             state = Schedule(engine, runner, start, waiting, checkpoint, partial(self._watch, problem)).run()
             if checkpoint is not None:

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Bools, Floats
 from ..search.engine import AnyEngine
 from ..search.state import SearchState, Subtree
-from ..search.turns import FIRST_SECONDS
+from ..search.turns import EARLY_SECONDS
 from .attempts import BoundAttempts, SizeAttempts, narrowed
 from .checkpoint import Checkpoint
 from .estimate import DAYS, Estimate
@@ -204,7 +204,7 @@ class Schedule:
         ):
             self._engine.improve()
             return
-        yielding = self._proving_sizes and self._local_seconds > FIRST_SECONDS
+        yielding = self._proving_sizes and self._local_seconds > EARLY_SECONDS
         share = _LOCAL_PAYING if yielding else _LOCAL_BY_SIZE if self._kept.by_size else _LOCAL
         share /= 1 + (self._runner.threads == 1)
         start, before = time.perf_counter(), self._kept.proved.copy()

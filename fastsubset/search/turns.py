@@ -7,7 +7,7 @@ _SHARE, _SHARE_WHILE_GAINING, _MOST_SHARE = 0.02, 0.2, 0.9  # of one thread's ti
 _RAMP_SECONDS = 0.5  # the second doubles, triples and so on at this interval
 _STILL_GAINING = 10.0  # times the time that it had spent at its last gain
 _SHARE_BY_LIMIT = 5.0  # times the part of the time limit that is gone, so that a short limit leaves it time
-FIRST_SECONDS = 0.05  # in which it usually gains the most
+EARLY_SECONDS = 0.05  # of its own, in which a local search usually gains the most
 _SHORTEST_TURN, _LONGEST_TURN = 0.001, 0.02  # seconds
 
 
@@ -30,7 +30,7 @@ class Turns:
     def _due(self, now: float, deadline: float) -> float:
         elapsed, gaining = now - self._began, self.spent < _STILL_GAINING * self.gained_at
         share = _SHARE + _SHARE_WHILE_GAINING * (1 + elapsed / _RAMP_SECONDS) * gaining
-        if self.spent < FIRST_SECONDS and now < deadline:
+        if self.spent < EARLY_SECONDS and now < deadline:
             share += _SHARE_BY_LIMIT * elapsed / (deadline - self._began)
         due = min(share, _MOST_SHARE) * elapsed - self.spent
         return min(due, _LONGEST_TURN) if due > _SHORTEST_TURN else 0.0
